@@ -1,0 +1,1 @@
+"""One device format per file, into recordings."""

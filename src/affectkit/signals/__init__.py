@@ -1,0 +1,1 @@
+"""Arrays in, arrays out, and the typed recordings that carry them."""

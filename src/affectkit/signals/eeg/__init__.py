@@ -1,0 +1,1 @@
+"""EEG: the recording type, cleaning and measures."""
