@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
 
 
 class InputError(ValueError):
@@ -29,3 +31,14 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if near := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[near[0]]}'?"
     return f"Choose from: {listed(by_folded.values(), most=30)}."
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say which extra brings it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the library '{error.name}'. Install affectkit with its '{extra}' extra: "
+            f"pip install '.[{extra}]' in the project's folder."
+        ) from error

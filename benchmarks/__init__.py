@@ -1,0 +1,1 @@
+"""Side-by-side timings. Run one with `python -m benchmarks.NAME`."""

@@ -1,0 +1,69 @@
+"""What every benchmark shares: the same cores for both sides, best-of-N timing, one table row."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+REAL_DATA = Path(os.environ.get("AFFECTKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+AFFECTKIT = [sys.executable, "-m", "affectkit"]
+
+
+def is_quick():
+    """Whether `--quick` asks for tiny inputs: enough to check agreement, not to measure."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--quick", action="store_true")
+    return parser.parse_known_args()[0].quick
+
+
+@contextmanager
+def one_core():
+    """Pin this process, and those it starts, to one core (Linux)."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def best_time(call, repeats=3):
+    """Return the shortest of `repeats` wall times in seconds, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def run_command(command, **environment):
+    """Run a command to its end; return wall seconds and its largest process's peak MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [str(part) for part in command], env=os.environ | environment, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"failed: {command}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def show(task, ours_s, peer="", peer_s=None, remark=""):
+    """Print one Markdown row: task, our time, the peer, its time, the ratio, a remark."""
+    versus = f"{peer_s:.3g} s | {peer_s / ours_s:.1f}×" if peer_s else " | "
+    print(f"| {task} | {ours_s:.3g} s | {peer} | {versus} | {remark} |", flush=True)
+
+
+def compare(task, ours, peer, theirs, difference=None, repeats=3):
+    """Time two calls side by side. `difference(our_result, their_result)` checks the work."""
+    ours_s, our_result = best_time(ours, max(repeats, 2))
+    peer_s, their_result = best_time(theirs, repeats)
+    remark = f"differ by {difference(our_result, their_result):.1e}" if difference else ""
+    show(task, ours_s, peer, peer_s, remark)

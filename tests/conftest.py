@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+BESIDE_CHECKOUT = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real recordings, whose licences keep them out of the repository."""
+    folder = Path(os.environ.get("AFFECTKIT_DATA", BESIDE_CHECKOUT))
+    if not folder.is_dir():
+        pytest.skip("real recordings are absent; point AFFECTKIT_DATA at them")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep tests out of the user's own feature cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AFFECTKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
