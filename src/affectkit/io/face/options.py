@@ -1,0 +1,26 @@
+"""The `[face]` table of study.toml."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+
+from affectkit.io.image.options import DEFAULT_ENCODER
+
+
+class FaceOptions(BaseModel):
+    """What a face table or video does not say about itself."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    rate_hz: PositiveFloat | None = None
+    """Frames a second of a table; times then come from its frame numbers."""
+    min_confidence: float = Field(default=0.5, ge=0, le=1)
+    """A table's frames below this confidence count as having no face."""
+    position: tuple[float, float] | None = None
+    """Where the participant sits in a video with several faces: shares of width and height."""
+    face_id: int | None = None
+    """The participant's `face_id` in an OpenFace table with several faces."""
+    landmark_model: Path | None = None
+    """A 68-point dlib shape predictor, for landmarks from video."""
+    encoder: str = DEFAULT_ENCODER
+    """The pretrained model that describes crops: a Hugging Face name or a folder."""

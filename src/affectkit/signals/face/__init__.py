@@ -1,0 +1,1 @@
+"""Faces: the recording type, regions, tracking and descriptors."""
