@@ -1,0 +1,51 @@
+"""The compiled core of every EEG filter. It stays small, since it compiles on first use.
+
+A recursive filter cannot be vectorised along time, but it can across signals: time is the outer
+loop here, and neighbouring signals share the processor's vector lanes.
+"""
+
+import numpy as np
+from numba import njit
+
+LANES = 32
+SECTIONS = 4
+STATE_SIZE = (2 * SECTIONS + 1) * LANES
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+def filter_both_ways(tile: np.ndarray, sections: tuple, dc_gain: float, state: np.ndarray) -> None:
+    """Filter `tile` (samples, groups, LANES) in place, forwards and then backwards.
+
+    Each section is (b0, b1, b2, a1, a2). A pass filters the departure from its first sample,
+    which equals starting at rest on that level and keeps large offsets out of the arithmetic.
+    `state` is float64 scratch: poles close to 1 need its precision.
+    """
+    last = tile.shape[0] - 1
+    for group in range(tile.shape[1]):
+        for backwards in range(2):
+            for slot in range(STATE_SIZE):
+                state[slot] = tile[backwards * last, group, slot] if slot < LANES else 0.0
+            for step in range(last + 1):
+                time = np.uint64(last - step if backwards else step)
+                for lane in range(LANES):
+                    level = state[lane]
+                    value = tile[time, group, lane] - level
+                    slot = lane
+                    for b0, b1, b2, a1, a2 in sections:
+                        output = b0 * value + state[slot + LANES]
+                        state[slot + LANES] = b1 * value + state[slot + 2 * LANES] - a1 * output
+                        state[slot + 2 * LANES] = b2 * value - a2 * output
+                        value = output
+                        slot += 2 * LANES
+                    tile[time, group, lane] = value + dc_gain * level
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+def add_sums(windows: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
+    """Add up `windows` (windows, samples, lanes) and their squares along the samples."""
+    for window in range(windows.shape[0]):
+        for time in range(windows.shape[1]):
+            for lane in range(windows.shape[2]):
+                value = np.float64(windows[window, time, lane])
+                sums[window, lane] += value
+                squares[window, lane] += value * value

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import signal
+
+from affectkit.errors import InputError
+from affectkit.signals.eeg.bands import DEFAULT_BANDS, Band, bands_at_rate, parse_bands
+from affectkit.signals.eeg.filter_bank import band_covariance, band_power, differential_entropy
+from affectkit.signals.eeg.filters import butterworth, zero_phase
+
+
+def noise(*shape, offset_uv=0.0):
+    return (offset_uv + 10 * np.random.default_rng(0).standard_normal(shape)).astype(np.float32)
+
+
+def scipy_bands(samples, rate_hz):
+    """Shape (..., bands, channels, samples)."""
+    designs = [signal.butter(4, b[1:], "bandpass", fs=rate_hz, output="sos") for b in DEFAULT_BANDS]
+    return np.stack([signal.sosfiltfilt(sos, samples.astype(float)) for sos in designs], axis=-3)
+
+
+@pytest.mark.parametrize(("rate_hz", "offset_uv"), [(128, 0), (250, -4000), (2048, 60_000)])
+def test_differential_entropy_equals_scipy(rate_hz, offset_uv):
+    samples = noise(3, 14, 6 * rate_hz, offset_uv=offset_uv)
+    variance = scipy_bands(samples, rate_hz).reshape(3, 5, 14, 6, rate_hz).var(axis=-1)
+    expected = 0.5 * np.log(2 * np.pi * np.e * np.moveaxis(variance, -1, 1))
+    assert_allclose(differential_entropy(samples, rate_hz, window_s=1), expected, atol=1e-4)
+
+
+@given(rows=st.integers(1, 4), channels=st.integers(1, 70), length=st.integers(30, 900))
+def test_covariance_equals_scipy_at_any_shape(rows, channels, length):
+    samples = noise(rows, channels, length)
+    filtered = scipy_bands(samples, 128)
+    centred = filtered - filtered.mean(axis=-1, keepdims=True)
+    assert_allclose(band_covariance(samples, 128), centred @ centred.mT / length, atol=1e-3)
+
+
+@pytest.mark.parametrize(("edges", "kind", "cutoff"), [((0, 30), "low", 30), ((5, 125), "high", 5)])
+def test_an_open_edge_makes_a_low_or_high_pass(edges, kind, cutoff):
+    samples = noise(3, 1000, offset_uv=100)
+    expected = signal.sosfiltfilt(signal.butter(4, cutoff, kind, fs=250, output="sos"), samples)
+    assert_allclose(zero_phase(samples, butterworth(*edges, 250)), expected, atol=1e-3)
+
+
+def test_entropy_of_a_sine_rests_on_its_variance():
+    sine = 10 * np.sin(2 * np.pi * 10 * np.arange(2000) / 200)
+    single, double = differential_entropy(np.array([sine, 2 * sine]), 200, parse_bands("alpha"))[0]
+    assert single == pytest.approx(3.375, abs=0.02)
+    assert double - single == pytest.approx(np.log(2), abs=1e-5)
+
+
+def test_a_flat_channel_has_no_power_and_finite_entropy():
+    flat = np.full((1, 500), 4000.0)
+    assert not band_power(flat, 128).any()
+    assert np.isfinite(differential_entropy(flat, 128)).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("alfa", "Did you mean 'alpha'"), ("13-8", "lower edge first"), ("a=1-2,a=3-4", "twice")],
+)
+def test_bad_bands_are_explained(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_bands(text)
+
+
+def test_only_a_default_band_may_be_left_out_for_the_rate():
+    bands, notes = bands_at_rate(None, 64)
+    assert bands == DEFAULT_BANDS[:4]
+    assert "gamma reaches 45 Hz" in notes[0]
+    with pytest.raises(InputError, match="stops at 32 Hz"):
+        bands_at_rate([Band("gamma", 31, 45)], 64)
