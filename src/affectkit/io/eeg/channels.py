@@ -1,0 +1,162 @@
+"""Which channels of a file are EEG, and what they are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from affectkit.errors import InputError, listed, suggest
+from affectkit.io.eeg.options import EEGOptions, microvolts_per
+from affectkit.signals.eeg.names import standard_name
+
+Kind = Literal["eeg", "eog", "trigger", "other"]
+
+_NOT_A_LETTER = r"(?![a-z])"
+_KINDS_BY_LABEL: dict[Kind, re.Pattern[str]] = {
+    "eog": re.compile(r"eog|^(?:[vh]eo[ulr]?|loc|roc|[lsi]o[12])" + _NOT_A_LETTER),
+    "trigger": re.compile(
+        r"^(?:status|sti ?\d+|stim(?:ulus)?|trig(?:ger)?s?|trg|events?|annotations?|elements"
+        r"|(?:event[ _]?)?markers?[ _]?(?:\d+|channel|value(?:int)?|hardware)?"
+        r"|event[ _]?(?:id|code))$"
+    ),
+    "other": re.compile(
+        r"e[ck]g|emg|(?<![a-z])(?:aux|gsr|eda|ppg|resp|temp|pleth|pulse|spo2|sao2|photo|erg|batt"
+        r"|acc|gyr|magn|counter|interpolated|time|sample|index|packet|analog|digital|marker"
+        r"|signal ?quality|contact|unnamed|not used|other|validation|impedance)"
+        r"|^(?:cq|eq|pow|pm|mot|fe|mc|hsi|raw_cq|plet|misc|dc|bip|hr|[xyz](?:_dir)?|ref|gnd|cms|drl"
+        r"|fwbuffersize|fwclocktime|highbitflex|saturationflag|epoch|subject|trial|label|class)"
+        + _NOT_A_LETTER
+    ),
+}
+_EXTERNAL = re.compile(r"exg ?\d")  # BioSemi's loose electrodes, which may be anywhere.
+_NO_UNIT = {"", "n/a", "na", "none", "unknown", "?", "-"}
+
+
+class Channel(NamedTuple):
+    """A channel as its file describes it. `unit` is empty, and `kind` None, where it does not."""
+
+    label: str
+    unit: str = ""
+    kind: Kind | None = None
+
+    @property
+    def has_unit(self) -> bool:
+        return self.unit.strip().lower() not in _NO_UNIT
+
+
+def sort_channels(
+    channels: Sequence[Channel], options: EEGOptions
+) -> tuple[list[Channel], list[str]]:
+    """Give every channel its kind and its final name, in file order, and say what changed."""
+    renamed = [
+        channel._replace(label=options.rename.get(channel.label, channel.label))
+        for channel in channels
+    ]
+    kinds = _kinds(renamed, options)
+    labels = [channel.label for channel in renamed]
+    if options.channels is not None:
+        labels, kinds = _as_listed(labels, kinds, options.channels)
+    if "eeg" not in kinds:
+        raise InputError(
+            f"None of its channels ({listed(labels)}) looks like EEG. List those that are as "
+            "`channels` under [eeg] in study.toml."
+        )
+    names = _standard_names(labels, kinds)
+    notes = []
+    if changed := [f"{old} to {new}" for old, new in zip(labels, names, strict=True) if old != new]:
+        notes.append(f"Channels were given their standard names: {listed(changed, most=4)}.")
+    if others := [name for name, kind in zip(names, kinds, strict=True) if kind != "eeg"]:
+        notes.append(f"Channels that are not EEG were left out: {listed(others)}.")
+    described = zip(names, channels, kinds, strict=True)
+    return [Channel(name, channel.unit, kind) for name, channel, kind in described], notes
+
+
+def _kinds(channels: Sequence[Channel], options: EEGOptions) -> list[Kind]:
+    kinds = [_kind(channel, options) for channel in channels]
+    candidates = [row for row, kind in enumerate(kinds) if kind == "eeg"]
+    voltages = {row for row in candidates if microvolts_per(channels[row].unit)}
+    if not voltages and options.unit is None:
+        for channel in (channels[row] for row in candidates):
+            if channel.has_unit:
+                raise InputError(
+                    f"Channel {channel.label} is in '{channel.unit}', which is not a known unit "
+                    'of voltage. Give the true unit under [eeg] in study.toml: unit = "uV".'
+                )
+    external = {row for row in candidates if _EXTERNAL.fullmatch(channels[row].label.lower())}
+    for row in candidates:
+        channel = channels[row]
+        is_voltage = row in voltages or (standard_name(channel.label) and not channel.has_unit)
+        if (voltages and not is_voltage) or (row in external and len(external) < len(candidates)):
+            kinds[row] = "other"
+    return kinds
+
+
+def _kind(channel: Channel, options: EEGOptions) -> Kind:
+    if _is_among(channel.label, options.exclude):
+        return "other"
+    if _is_among(channel.label, options.eog):
+        return "eog"
+    if channel.label == options.marker_column:
+        return "trigger"
+    if channel.kind is not None:
+        return channel.kind
+    if standard_name(channel.label):
+        return "eeg"
+    label = channel.label.lower().removeprefix("eeg.")
+    return next((kind for kind, words in _KINDS_BY_LABEL.items() if words.search(label)), "eeg")
+
+
+def _is_among(label: str, patterns: Sequence[str]) -> bool:
+    spellings = (label, standard_name(label) or label) if patterns else ()
+    return any(
+        fnmatchcase(spelling.lower(), pattern.lower())
+        for spelling in spellings
+        for pattern in patterns
+    )
+
+
+def _as_listed(
+    labels: list[str], kinds: list[Kind], wanted: Sequence[str]
+) -> tuple[list[str], list[Kind]]:
+    """Apply the option `channels`: choose by name, or name numbered channels in order."""
+    keys = [(standard_name(label) or label).lower() for label in labels]
+    by_key = {(standard_name(name) or name).lower(): name for name in wanted}
+    missing = [name for key, name in by_key.items() if key not in keys]
+    if not missing:
+        return labels, [
+            "eeg" if key in by_key else "other" if kind == "eeg" else kind
+            for key, kind in zip(keys, kinds, strict=True)
+        ]
+    rows = [row for row, kind in enumerate(kinds) if kind == "eeg"]
+    if len(missing) < len(wanted) or any(standard_name(labels[row]) for row in rows):
+        raise InputError(
+            f"It lacks channel {listed(missing)}, which `channels` under [eeg] in study.toml "
+            f"lists. {suggest(missing[0], labels)}"
+        )
+    if len(rows) != len(wanted):
+        raise InputError(
+            f"It has {len(rows)} EEG channels, but `channels` under [eeg] in study.toml names "
+            f"{len(wanted)}. Name each one, in order."
+        )
+    labels, kinds = list(labels), list(kinds)
+    for row, name in zip(rows, wanted, strict=True):
+        labels[row], kinds[row] = name, _kind(Channel(name), EEGOptions())
+    return labels, kinds
+
+
+def _standard_names(labels: Sequence[str], kinds: Sequence[Kind]) -> list[str]:
+    """Standardise the labels of EEG channels, but for those that would then share a name."""
+    rows = [row for row, kind in enumerate(kinds) if kind == "eeg"]
+    if twice := [label for label, n in Counter(labels[row] for row in rows).items() if n > 1]:
+        raise InputError(
+            f"More than one channel is called {listed(twice)}, and channels are matched by name. "
+            "Leave them out with `exclude` under [eeg] in study.toml, or export the file again."
+        )
+    standard = {row: standard_name(labels[row]) for row in rows}
+    counts = Counter(standard.values())
+    names = list(labels)
+    for row, name in standard.items():
+        if name and counts[name] == 1:
+            names[row] = name
+    return names

@@ -1,0 +1,112 @@
+"""From the channels that a file stores to EEG in microvolts: the step that all formats share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from affectkit.errors import InputError
+from affectkit.io.eeg.channels import Channel, sort_channels
+from affectkit.io.eeg.options import EEGOptions, microvolts_per
+from affectkit.signals.eeg.recording import EEG
+from affectkit.signals.recording import Marker
+
+# The median step between samples, in µV. The range is wide enough for a noisy amplifier and for
+# smooth data at a high rate, and narrow enough to catch volts read as microvolts or the reverse.
+_POSSIBLE_STEP_UV = (1e-3, 5e4)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file's channels before any is chosen.
+
+    `load` reads rows into a new float32 array (rows, samples), each in its channel's own unit,
+    so that what is left out costs no memory.
+    """
+
+    channels: Sequence[Channel]
+    load: Callable[[list[int]], np.ndarray]
+    rate_hz: float
+    markers: Sequence[Marker] = ()
+    bad_labels: Sequence[str] = ()
+    clock_s: float | None = None
+    notes: Sequence[str] = ()
+
+    def to_eeg(self, options: EEGOptions) -> EEG:
+        """Choose, name and scale the channels, and turn trigger channels into markers."""
+        if options.rate_hz is not None and abs(options.rate_hz / self.rate_hz - 1) > 1e-3:
+            raise InputError(
+                f"It was sampled at {self.rate_hz:g} Hz, but `rate_hz` under [eeg] in study.toml "
+                f"is {options.rate_hz:g}. Remove that line: the file gives its own rate."
+            )
+        channels, naming_notes = sort_channels(self.channels, options)
+        eeg, eog, triggers = (
+            [row for row, channel in enumerate(channels) if channel.kind == kind]
+            for kind in ("eeg", "eog", "trigger")
+        )
+        loaded = self.load(eeg + eog + triggers)
+        if loaded.shape[1] < 2:
+            raise InputError("It holds no samples. Export it again, or leave it out.")
+        voltages, codes = np.split(loaded, [len(eeg + eog)])
+        unit_notes = _scale(voltages, [channels[row] for row in eeg + eog], options)
+        markers = [marker for row in codes for marker in trigger_markers(row, self.rate_hz)]
+        return EEG(
+            voltages[: len(eeg)],
+            self.rate_hz,
+            tuple(channels[row].label for row in eeg),
+            bad_channels=tuple(
+                channels[row].label for row in eeg if self.channels[row].label in self.bad_labels
+            ),
+            eog_uv=voltages[len(eeg) :] if eog else None,
+            markers=tuple(sorted([*self.markers, *markers], key=lambda marker: marker.time_s)),
+            clock_s=self.clock_s,
+            notes=(*self.notes, *naming_notes, *unit_notes),
+        )
+
+
+def trigger_markers(codes: np.ndarray, rate_hz: float) -> list[Marker]:
+    """One marker for each run of a code other than zero.
+
+    >>> trigger_markers(np.array([0, 7, 7, 0]), rate_hz=2)
+    [Marker(time_s=0.5, label='7', duration_s=1.0)]
+    """
+    codes = np.rint(np.nan_to_num(codes))
+    edges = np.flatnonzero(np.diff(codes, prepend=0, append=0)).tolist()
+    return [
+        Marker(start / rate_hz, str(int(codes[start])), (stop - start) / rate_hz)
+        for start, stop in pairwise(edges)
+        if codes[start]
+    ]
+
+
+def _scale(voltages: np.ndarray, channels: Sequence[Channel], options: EEGOptions) -> list[str]:
+    """Bring the rows to microvolts in place, and say what was assumed."""
+    stated = [microvolts_per(channel.unit) for channel in channels]
+    gains = [microvolts_per(options.unit)] * len(stated) if options.unit else stated
+    notes = []
+    if any(own and own != gain for own, gain in zip(stated, gains, strict=True)):
+        notes.append(f"Values were read as {options.unit}, against the unit that the file gives.")
+    if not any(gains):
+        notes.append("The file gives no unit, so microvolts were assumed.")
+    for row, gain in zip(voltages, gains, strict=True):
+        if gain not in (None, 1):
+            row *= gain
+    step_uv = _typical_step(voltages)
+    if step_uv is not None and not _POSSIBLE_STEP_UV[0] < step_uv < _POSSIBLE_STEP_UV[1]:
+        unit = options.unit or (channels[0].unit if stated[0] else "uV, for it gives no unit")
+        raise InputError(
+            f"Its amplitude is impossible for EEG: read as {unit}, the signal moves by "
+            f"{step_uv:.2g} µV from sample to sample. Give the true unit under [eeg] in "
+            f'study.toml, such as unit = "{"V" if step_uv < 1 else "uV"}".'
+        )
+    return notes
+
+
+def _typical_step(voltages: np.ndarray) -> float | None:
+    """The median change between neighbouring samples, which no offset or flat channel sways."""
+    starts = np.linspace(0, voltages.shape[1] - 2, 64).astype(int)
+    with np.errstate(invalid="ignore"):
+        steps = np.abs(voltages[:, starts + 1] - voltages[:, starts])
+    steps = steps[np.isfinite(steps) & (steps > 0)]
+    return float(np.median(steps)) if steps.size else None
