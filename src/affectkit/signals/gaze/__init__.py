@@ -1,0 +1,1 @@
+"""Eye-tracking signals: arrays in, arrays out."""

@@ -1,0 +1,154 @@
+"""The eye-tracking recording type.
+
+x grows to the right and y grows downwards, in every unit. Degrees count from the centre of the
+screen or scene; pixels and fractions count from its top left corner.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from affectkit.errors import InputError
+from affectkit.signals.recording import Recording
+
+PositionUnit = Literal["deg", "px", "fraction"]
+# Pupil sizes are always diameters: a reader takes the root of an area.
+PupilUnit = Literal["mm", "px", "arbitrary"]
+
+EVENT_COLUMNS = (
+    "kind",  # fixation, saccade, blink or pursuit
+    "eye",  # left, right or both
+    "onset_s",
+    "duration_s",
+    "x",  # where a fixation lies or a saccade starts, in the recording's `position_unit`
+    "y",
+    "end_x",  # where a saccade ends
+    "end_y",
+    "amplitude_deg",
+    "peak_speed_deg_s",
+    "pupil",  # mean size, in the recording's `pupil_unit`
+)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What is known of a flat screen, or scene image, that the eye faces at its centre."""
+
+    size_px: tuple[float, float] | None = None
+    size_mm: tuple[float, float] | None = None
+    distance_mm: float | None = None
+
+    def convert(self, points: ArrayLike, unit: PositionUnit, to: PositionUnit) -> np.ndarray | None:
+        """Change the unit of points, shape (..., 2); None where too little is known for that.
+
+        >>> Screen((1000, 500), (600, 400), 300).convert([1000, 250], "px", "deg").tolist()
+        [45.0, 0.0]
+        """
+        points = np.asarray(points, dtype=float)
+        if unit == to:
+            return points
+        if "px" in (unit, to) and self.size_px is None:
+            return None
+        size_px = np.array(self.size_px)
+        if "deg" not in (unit, to):
+            return points / size_px if unit == "px" else points * size_px
+        if self.size_mm is None or self.distance_mm is None:
+            return None
+        size_over_distance = np.array(self.size_mm) / self.distance_mm
+        if unit == "deg":
+            fractions = np.tan(np.radians(points)) / size_over_distance + 0.5
+            return self.convert(fractions, "fraction", to)
+        fractions = points / size_px if unit == "px" else points
+        return np.degrees(np.arctan((fractions - 0.5) * size_over_distance))
+
+
+@dataclass(frozen=True, eq=False)
+class Gaze(Recording):
+    """Where the eyes looked and how wide the pupils were; a lost sample is NaN.
+
+    `time_s`, shape (samples,), holds the true time stamps: strictly rising, perhaps uneven, with
+    gaps where the device paused. `positions` (samples, 2) and `pupils` (samples,) are float32,
+    keyed by `left`, `right`, or `both` for a signal that belongs to no one eye. Either may be
+    empty, and they need not name the same eyes. `events` are the device's own, by onset, with
+    the columns `EVENT_COLUMNS` and NaN for what it does not say; None where it gives none.
+
+    Positions are degrees wherever the geometry allows. `wraps` says that x is a longitude, so
+    that -179 lies beside 179. `span_s` is the length where the samples do not give it.
+    """
+
+    time_s: np.ndarray
+    positions: Mapping[str, np.ndarray] = field(default_factory=dict)
+    position_unit: PositionUnit = "deg"
+    pupils: Mapping[str, np.ndarray] = field(default_factory=dict)
+    pupil_unit: PupilUnit = "mm"
+    events: pd.DataFrame | None = None
+    screen: Screen = Screen()
+    head_mounted: bool = False
+    wraps: bool = False
+    span_s: float | None = None
+
+    @property
+    def rate_hz(self) -> float:
+        """The usual sampling rate, pauses aside; NaN with under two samples."""
+        steps_s = np.diff(self.time_s)
+        if not len(steps_s):
+            return float("nan")
+        # A mean, because stamps rounded to whole milliseconds bias the median.
+        return float(1 / steps_s[steps_s < 5 * np.median(steps_s)].mean())
+
+    @property
+    def duration_s(self) -> float:
+        if self.span_s is not None:
+            return self.span_s
+        if len(self.time_s) > 1:
+            return float(self.time_s[-1] + 1 / self.rate_hz)
+        if self.events is None or self.events.empty:
+            return 0.0
+        return float((self.events["onset_s"] + self.events["duration_s"]).max())
+
+    def from_pixels(self, points_px: ArrayLike) -> np.ndarray:
+        """Map screen pixels, shape (..., 2), to the coordinates of `positions` and `events`."""
+        points = self.screen.convert(points_px, "px", self.position_unit)
+        if points is None:
+            raise InputError(
+                "Screen pixels cannot be compared with this gaze without the screen's geometry. "
+                "Give screen_px, screen_mm and distance_mm under [gaze] in study.toml."
+            )
+        return points
+
+    def cut(self, onset_s: float, duration_s: float | None = None) -> Self:
+        """Return a stretch, timed from `onset_s`; events that cross its edges are trimmed."""
+        if duration_s is None:
+            duration_s = max(self.duration_s - onset_s, 0.0)
+        end_s = onset_s + duration_s
+        # The nanosecond keeps rounding from moving a sample that lies on an edge.
+        kept = slice(*np.searchsorted(self.time_s, [onset_s - 1e-9, end_s - 1e-9]))
+        return replace(
+            self,
+            time_s=self.time_s[kept] - onset_s,
+            positions={eye: values[kept] for eye, values in self.positions.items()},
+            pupils={eye: values[kept] for eye, values in self.pupils.items()},
+            events=None if self.events is None else _cut_events(self.events, onset_s, end_s),
+            markers=tuple(
+                marker._replace(time_s=marker.time_s - onset_s)
+                for marker in self.markers
+                if onset_s <= marker.time_s < end_s
+            ),
+            clock_s=None if self.clock_s is None else self.clock_s + onset_s,
+            span_s=duration_s,
+        )
+
+
+def _cut_events(events: pd.DataFrame, onset_s: float, end_s: float) -> pd.DataFrame:
+    onsets_s = events["onset_s"].to_numpy()
+    starts_s = np.maximum(onsets_s, onset_s)
+    ends_s = np.minimum(onsets_s + events["duration_s"].to_numpy(), end_s)
+    inside = ends_s > starts_s
+    trimmed = events[inside].reset_index(drop=True)
+    return trimmed.assign(
+        onset_s=starts_s[inside] - onset_s, duration_s=(ends_s - starts_s)[inside]
+    )
