@@ -1,0 +1,131 @@
+"""Finding a table's separator and header among title rows and a device's preamble."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import median_low, mode
+
+from affectkit.errors import InputError, listed
+
+SEPARATORS = "\t;,|"
+HEAD_ROWS = 120
+HEAD_CHARACTERS = 2**18
+NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table is written. `usual_fields` counts the fields of most rows under the header."""
+
+    separator: str
+    header_line: int
+    columns: tuple[str, ...]
+    usual_fields: int
+
+    def check_fits(self, fields: Sequence[str], path: str | Path, line: int) -> None:
+        """Refuse a row with more fields than the header, unless separators only trail it."""
+        if len(fields) <= len(self.columns):
+            return
+        commas = self.separator == ","
+        # Among commas, one row's extra empty field may have been pushed out by a decimal comma.
+        if "".join(fields[len(self.columns) :]).strip() or (
+            commas and len(fields) != self.usual_fields
+        ):
+            remedy = (
+                "If numbers have decimal commas, save the file with semicolons or with decimal "
+                "points; put text that holds a comma in quotes."
+                if commas
+                else "Remove the extra fields, or name their columns."
+            )
+            raise InputError(
+                f"{path}, line {line}: {len(fields)} fields, but the header on line "
+                f"{self.header_line} has {len(self.columns)}. {remedy}"
+            )
+
+
+def split_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that holds something, with the line on which it starts."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    for fields in reader:
+        if any(map(str.strip, fields)):
+            yield line, fields
+        line = reader.line_num + 1
+
+
+def find_layout(text: str, path: str | Path, expect: Sequence[str] = ()) -> Layout:
+    """Find the separator and the header; names in `expect`, in any case, point to the header.
+
+    >>> find_layout("My study\\n\\nx;y\\n0,5;1,25\\n", "a.csv")
+    Layout(separator=';', header_line=3, columns=('x', 'y'), usual_fields=2)
+    """
+    head = "\n".join(text[:HEAD_CHARACTERS].split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS])
+    wanted = {name.casefold() for name in expect}
+    separators = [mark for mark in SEPARATORS if mark in head or mark == "\t"]
+    candidates = [found for mark in separators if (found := _candidate(head, mark, wanted))]
+    if not candidates:
+        raise InputError(f"{path}: the file holds no table. It needs a header and rows under it.")
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def refuse_repeats(columns: Sequence[str], path: str | Path, line: int) -> None:
+    """Refuse column names that could not be told apart."""
+    if repeated := [name for name, count in Counter(columns).items() if name and count > 1]:
+        raise InputError(
+            f"{path}, line {line}: more than one column is named {listed(repeated)}. "
+            "Give each column a name of its own."
+        )
+
+
+def _candidate(head: str, separator: str, wanted: set[str]) -> tuple[tuple, Layout] | None:
+    """The layout under one separator, and a score by which to compare it with the others."""
+    rows: list[tuple[int, list[str]]] = []
+    with suppress(csv.Error):  # a wrong separator can make one endless field
+        rows.extend(islice(split_rows(head, separator), HEAD_ROWS))
+    if not rows:
+        return None
+    place, hits = _find_header([fields for _, fields in rows], wanted)
+    line, header = rows[place]
+    widths = [len(fields) for _, fields in rows[place + 1 :]] or [len(header)]
+    columns = tuple(name.strip() for name in header)
+    fitting = sum(_extent(header) <= width <= len(header) + 1 for width in widths) / len(widths)
+    score = (hits, _extent(header) > 1, round(fitting, 1), -place, separator != ",")
+    return score, Layout(separator, line, columns, mode(widths))
+
+
+def _find_header(rows: list[list[str]], wanted: set[str]) -> tuple[int, int]:
+    """The header's place among the rows, and how many of the wanted names it holds."""
+    extents = [_extent(row) for row in rows]
+    usual = max(median_low(extents[len(rows) // 2 :]), min(2, max(extents)))
+    if wanted:
+        hits = [len(wanted.intersection(map(str.casefold, map(str.strip, row)))) for row in rows]
+        if max(hits):
+            place = max(range(len(rows)), key=lambda at: (hits[at], min(extents[at], usual)))
+            return place, hits[place]
+    worded = []
+    for place, row in enumerate(rows):
+        if _is_worded(row):
+            if extents[place] >= usual:
+                return place, 0
+            worded.append(place)
+    return max(worded, key=extents.__getitem__, default=0), 0
+
+
+def _extent(fields: Sequence[str]) -> int:
+    """The number of fields up to the last that holds something."""
+    extent = len(fields)
+    while extent and not fields[extent - 1].strip():
+        extent -= 1
+    return extent
+
+
+def _is_worded(fields: Sequence[str]) -> bool:
+    """Whether a row could be a header, going by its first cells: names rather than numbers."""
+    cells = [cell for cell in map(str.strip, fields[:8]) if cell]
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) < len(cells)

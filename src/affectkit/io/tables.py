@@ -1,0 +1,86 @@
+"""Tables that people keep by hand, read as text; also the one door to all table reading."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from affectkit.errors import InputError
+from affectkit.io.layout import Layout, find_layout, refuse_repeats, split_rows
+from affectkit.io.numerals import is_missing, is_numeric, to_numbers
+from affectkit.io.samples import SampleFile, Samples, read_samples
+from affectkit.io.text import MEGABYTE
+from affectkit.io.workbook import read_sheet
+from affectkit.io.writing import FORMULA
+
+__all__ = [
+    "SampleFile",
+    "Samples",
+    "is_missing",
+    "is_numeric",
+    "read_samples",
+    "read_table",
+    "to_numbers",
+]
+
+MOST_TABLE_BYTES = 512 * MEGABYTE
+MOST_CELLS = 100_000_000
+BATCH_CELLS = 500_000
+
+
+def read_table(path: str | Path, expect: Sequence[str] = ()) -> pd.DataFrame:
+    """Read a CSV, TSV or xlsx table, with every cell as stripped text and "" for empty.
+
+    The index is the line in the file. Title rows and empty rows are skipped; columns named in
+    `expect`, in any case, help to find the header. Columns keep the file's spelling, and one
+    with values but no name is called `column 3`, by its place.
+    """
+    text = read_sheet(path, expect, MOST_TABLE_BYTES)
+    layout = find_layout(text, path, expect)
+    refuse_repeats(layout.columns, path, layout.header_line)
+    width = len(layout.columns)
+    rows = _body_rows(text, layout, path)
+    lines: list[int] = []
+    batches = []
+    # In batches, so that a wide table never lies in memory as Python strings.
+    while batch := dict(islice(rows, BATCH_CELLS // width + 1)):
+        lines.extend(batch)
+        if len(lines) * width > MOST_CELLS:
+            raise InputError(f"{path}: the table has over {MOST_CELLS:,} cells. Split it.")
+        cells = _cleaned(pa.array(list(batch.values()), pa.list_(pa.string())).flatten())
+        batches.append([cells.take(np.arange(at, len(cells), width)) for at in range(width)])
+    columns = {}
+    for at, name in enumerate(_cleaned(pa.array(layout.columns)).to_pylist()):
+        column = pd.array(pa.chunked_array([part[at] for part in batches], pa.string()), "str")
+        if name or (column != "").any():
+            columns[name or f"column {at + 1}"] = column
+    return pd.DataFrame(columns, index=pd.Index(lines, dtype=int, name="line"))
+
+
+def _body_rows(text: str, layout: Layout, path: str | Path) -> Iterator[tuple[int, list[str]]]:
+    """The rows under the header, each as wide as it."""
+    width = len(layout.columns)
+    line = layout.header_line
+    try:
+        for line, fields in split_rows(text, layout.separator):
+            if line <= layout.header_line:
+                continue
+            layout.check_fits(fields, path, line)
+            yield line, (fields + [""] * width)[:width] if len(fields) != width else fields
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, after line {line}: a cell never ends ({error}). Close its quotation marks."
+        ) from error
+
+
+def _cleaned(cells: pa.Array) -> pa.Array:
+    """Strip cells, and drop the apostrophe that keeps a spreadsheet from running one."""
+    cells = pc.utf8_trim_whitespace(cells)
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")

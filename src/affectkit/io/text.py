@@ -1,0 +1,71 @@
+"""A file's bytes or text, gzipped or not, within limits on size."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from affectkit.errors import InputError
+
+MEGABYTE = 2**20
+MOST_BYTES = 2048 * MEGABYTE
+# Real exports pack 3 to 20 times; a file built to exhaust memory packs about 1,000 times.
+MOST_PACKING = 100
+ALWAYS_UNPACKED_BYTES = 64 * MEGABYTE
+GZIP_START = b"\x1f\x8b"
+
+
+def check_size(path: Path, size_bytes: int, most_bytes: int) -> None:
+    """Refuse a file whose content is larger than allowed."""
+    if size_bytes > most_bytes:
+        raise InputError(
+            f"{path}: its content is too large: the limit for this file is "
+            f"{most_bytes / MEGABYTE:,.0f} MB. Check that it is the right file; if so, save it "
+            "uncompressed, split it, or export fewer columns."
+        )
+
+
+def unpacking_limit(packed_bytes: int, most_bytes: int) -> int:
+    """How many bytes a compressed file of this size may unpack to."""
+    return min(most_bytes, max(ALWAYS_UNPACKED_BYTES, MOST_PACKING * packed_bytes))
+
+
+def read_bytes(path: str | Path, most_bytes: int = MOST_BYTES) -> bytes:
+    """Return a file's content, unpacked if it is gzipped."""
+    path = Path(path)
+    try:
+        size_bytes = path.stat().st_size
+        check_size(path, size_bytes, most_bytes)
+        if not path.is_file():
+            raise InputError(f"{path}: this is not a file. Name the file itself.")
+        content = path.read_bytes()
+        if content.startswith(GZIP_START):
+            limit = unpacking_limit(size_bytes, most_bytes)
+            with gzip.open(path) as packed:
+                content = packed.read(limit + 1)
+            check_size(path, len(content), limit)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: the gzip file is damaged ({error}). Copy it again.") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}. Check the path.") from error
+    return content
+
+
+def decode(content: bytes, path: str | Path) -> str:
+    """Turn UTF-8, UTF-16 or Windows-1252 into text whose lines end in a newline alone."""
+    from charset_normalizer import from_bytes
+
+    # Tables of numbers and symbols look like noise to the library, so no level of it rules out.
+    match = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(f"{path}: this is not text, or it is damaged. Save it as UTF-8 text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_text(path: str | Path, most_bytes: int = MOST_BYTES) -> str:
+    """Return a text file's content."""
+    return decode(read_bytes(path, most_bytes), path)

@@ -1,0 +1,83 @@
+"""An xlsx workbook as tab-separated text, so that every table is parsed in one way."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+from affectkit.errors import InputError
+from affectkit.io.text import MOST_BYTES, check_size, decode, read_bytes, unpacking_limit
+
+ZIP_START = b"PK\x03\x04"
+OLD_EXCEL_START = b"\xd0\xcf\x11\xe0"
+MOST_ROWS = 2**20  # as in Excel
+
+
+def read_sheet(path: str | Path, expect: Sequence[str] = (), most_bytes: int = MOST_BYTES) -> str:
+    """Return the text of a text file, or of the first sheet that names an expected column."""
+    content = read_bytes(path, most_bytes)
+    if content.startswith(OLD_EXCEL_START):
+        raise InputError(
+            f"{path}: this is an old or password-protected Excel file. Save it as xlsx or CSV."
+        )
+    if not content.startswith(ZIP_START):
+        return decode(content, path)
+    wanted = {name.casefold() for name in expect}
+    first = ""
+    try:
+        for text in _sheets(Path(path), content, most_bytes):
+            if not wanted or wanted & set(re.split(r" *[\t\n] *", text[:100_000].casefold())):
+                return text
+            first = first or text
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        raise InputError(
+            f"{path}: this is not a readable xlsx workbook ({error}). Save it as xlsx or CSV."
+        ) from error
+    return first
+
+
+def _sheets(path: Path, content: bytes, most_bytes: int) -> Iterator[str]:
+    """The text of each visible sheet that holds something."""
+    from openpyxl import load_workbook
+
+    limit = unpacking_limit(len(content), most_bytes)
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_size(path, sum(member.file_size for member in archive.infolist()), limit)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
+        workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    for sheet in workbook.worksheets:
+        if sheet.sheet_state != "visible":
+            continue
+        sheet.reset_dimensions()  # some programs state a wrong size
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        width = 0
+        for row in sheet.iter_rows(max_row=MOST_ROWS):
+            width = max(width, len(row))
+            cells = [_shown(cell) for cell in row]
+            writer.writerow(cells + [""] * (width - len(cells)) if any(cells) else [])
+            check_size(path, text.tell(), limit)
+        if text.getvalue().strip():
+            yield text.getvalue()
+
+
+def _shown(cell: Any) -> str:
+    """A cell's value as its user would type it."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if value != int(value):
+        return f"{value:.15g}"
+    padded = re.fullmatch("0+", cell.number_format or "")
+    return str(int(value)).zfill(len(padded[0]) if padded else 0)
