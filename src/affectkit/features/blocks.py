@@ -1,0 +1,128 @@
+"""The `Features` type: named blocks with labelled axes, over one shared list of rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from affectkit.study.notes import Note
+
+Level = Literal["person", "stimulus", "row"]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One feature set: `values` is float32 of shape (rows, *axes), and NaN is missing.
+
+    `axes` maps each axis after the first to its labels, such as
+    `{"band": ("alpha", "beta"), "channel": ("F3", "F4")}`. A sequence has a first axis `step`,
+    and NaN is its mask. `input` is the modality or group of columns that the block comes from, and
+    `level` says what its values vary with; extraction fills in both.
+    """
+
+    values: np.ndarray
+    axes: Mapping[str, tuple[str, ...]]
+    input: str = ""
+    level: Level = "row"
+
+    @property
+    def flat(self) -> np.ndarray:
+        return self.values.reshape(len(self.values), int(np.prod(self.values.shape[1:])))
+
+    @property
+    def labels(self) -> list[tuple[str, ...]]:
+        """The labels of each column of `flat`."""
+        return list(product(*self.axes.values()))
+
+    @property
+    def present(self) -> np.ndarray:
+        """Which rows hold any value."""
+        return ~np.isnan(self.flat).all(axis=1)
+
+    def select(self, axis: str, labels: Sequence[str]) -> Self:
+        """Keep these labels of one axis, in this order."""
+        places = [self.axes[axis].index(label) for label in labels]
+        values = self.values.take(places, axis=1 + list(self.axes).index(axis))
+        return replace(self, values=values, axes={**self.axes, axis: tuple(labels)})
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Blocks by set name. All have the same rows: one per trial, or one per window.
+
+    `rows` has the study's identity columns, `trial_id` (the trial's place in the study) and
+    `start_s` (the window's start within its trial). A trial's rows are neighbours, in time order.
+    A row that lacks a modality is NaN in that modality's blocks. `spans` tells which samples each
+    trial was cut from: `trial_id`, `modality`, a digest of the `samples`, `onset_s` and `end_s`.
+    """
+
+    rows: pd.DataFrame
+    blocks: Mapping[str, Block]
+    spans: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Block:
+        return self.blocks[name]
+
+    @property
+    def trial_ids(self) -> np.ndarray:
+        return self.rows["trial_id"].to_numpy()
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(block.input for block in self.blocks.values()))
+
+    @property
+    def present(self) -> np.ndarray:
+        """Which rows hold anything to predict from."""
+        return np.any([block.present for block in self.blocks.values()], axis=0)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Keep the rows of a mask or an array of positions."""
+        blocks = {name: replace(one, values=one.values[rows]) for name, one in self.blocks.items()}
+        return replace(self, rows=self.rows.iloc[rows].reset_index(drop=True), blocks=blocks)
+
+    def only(self, names: Iterable[str]) -> Self:
+        return replace(self, blocks={name: self.blocks[name] for name in names})
+
+    def from_inputs(self, inputs: Iterable[str]) -> Self:
+        kept = set(inputs)
+        return self.only(name for name, block in self.blocks.items() if block.input in kept)
+
+    def by_trial(self) -> Self:
+        """Average each trial's windows into one row."""
+        first = np.flatnonzero(np.diff(self.trial_ids, prepend=-1))
+        if len(first) == len(self):
+            return self
+        blocks = {
+            name: replace(block, values=mean_of_runs(block.values, first))
+            for name, block in self.blocks.items()
+        }
+        return replace(self, rows=self.rows.iloc[first].reset_index(drop=True), blocks=blocks)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per trial or window, and a column per feature, such as `de_alpha_F3`."""
+        tables = [self.rows.drop(columns="trial_id")]
+        for name, block in self.blocks.items():
+            prefix = () if tuple(block.axes) == ("column",) else (name,)
+            columns = ["_".join((*prefix, *labels)) for labels in block.labels]
+            tables.append(pd.DataFrame(block.flat, columns=columns))
+        return pd.concat(tables, axis=1)
+
+
+def mean_of_runs(values: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Average the runs of rows that start at `first`, passing over NaN.
+
+    >>> mean_of_runs(np.array([1, np.nan, 3, np.nan]), np.array([0, 3])).tolist()
+    [2.0, nan]
+    """
+    known = ~np.isnan(values)
+    sums = np.add.reduceat(np.where(known, values, 0), first)
+    with np.errstate(invalid="ignore"):
+        return sums / np.add.reduceat(known, first, dtype=values.dtype)

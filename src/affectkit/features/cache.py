@@ -1,0 +1,78 @@
+"""Results on disk, keyed by the content of their inputs, their settings and our own code."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import xxhash
+from platformdirs import user_cache_path
+from pydantic import BaseModel
+from safetensors import SafetensorError
+
+from affectkit.io.bundle import read_bundle, write_bundle
+
+SUFFIX = ".affectkit-cache"
+
+
+@dataclass(frozen=True)
+class Cache:
+    """A folder of entries, which several runs may share. Without a folder nothing is kept."""
+
+    folder: Path | None = None
+
+    @classmethod
+    def default(cls) -> Self:
+        return cls(Path(os.environ.get("AFFECTKIT_CACHE") or user_cache_path("affectkit")))
+
+    def remember(self, key: Any, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """Return the stored result for `key`, or compute and store it. See `digest` for keys."""
+        if self.folder is None:
+            return compute()
+        path = self.folder / (digest([code_version(), key]) + SUFFIX)
+        try:
+            return read_bundle(path)
+        except (FileNotFoundError, SafetensorError):
+            result = compute()
+        write_bundle(result, path)
+        return result
+
+
+def digest(value: Any) -> str:
+    """Hash JSON values, settings, dataclasses, arrays, and files by their content."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, default=_essence).encode())
+
+
+def _essence(value: Any) -> Any:
+    if isinstance(value, Path):
+        if value.is_dir():
+            return {path.name: path for path in sorted(value.iterdir()) if path.is_file()}
+        if not value.exists():
+            return None
+        with value.open("rb") as file:
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        raw = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+        return [value.shape, str(value.dtype), xxhash.xxh3_128_hexdigest(raw.data)]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    return str(value)
+
+
+@cache
+def code_version() -> str:
+    """A digest of our source and of the libraries that read and compute, so no entry goes stale."""
+    libraries = [version(name) for name in ("numpy", "scipy", "mne", "edfio")]
+    return digest([libraries, sorted(Path(__file__).parents[1].rglob("*.py"))])

@@ -1,0 +1,100 @@
+"""Plain columns of the study's tables as blocks."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from affectkit.errors import InputError, listed
+from affectkit.features.blocks import Block, Level
+from affectkit.study.notes import Note
+from affectkit.study.study import Study
+from affectkit.study.targets import UNLABELLED
+
+LEVELS: dict[str, Level] = {
+    "action_units": "row",
+    "trial_columns": "row",
+    "person_columns": "person",
+    "stimulus_columns": "stimulus",
+}
+MOST_CATEGORIES = 200
+
+
+class Column(BaseModel):
+    """A column and its block. One with `categories` becomes an indicator for each of them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    block: str
+    categories: tuple[str, ...] = ()
+
+
+def describe_column(study: Study, name: str) -> Column:
+    cells = study.trials[name].str.casefold()
+    filled = cells[~cells.isin(UNLABELLED)]
+    if filled.empty:
+        raise InputError(f"{study.table_name}: the input '{name}' is empty. Leave it out.")
+    # Mostly numbers means numbers: a typo must be refused, not turn the column into categories.
+    if name != "stimulus" and filled.str.fullmatch(r"[-+−]?[\d.,]+(e[-+]?\d+)?").mean() > 0.5:
+        return Column(name=name, block=_block_of(study, name))
+    categories = tuple(sorted(filled.unique()))
+    if len(categories) > MOST_CATEGORIES:
+        raise InputError(
+            f"The input '{name}' holds {len(categories)} different texts; the limit is "
+            f"{MOST_CATEGORIES}. Leave it out of --inputs."
+        )
+    return Column(name=name, block=_block_of(study, name), categories=categories)
+
+
+def _block_of(study: Study, name: str) -> str:
+    if re.match(r"AU\d", name, flags=re.IGNORECASE):
+        return "action_units"
+    for key, block in (("subject", "person_columns"), ("stimulus", "stimulus_columns")):
+        known = study.trials[list({key, name})]
+        known = known[known[name] != ""]
+        groups = known[key].nunique()
+        if groups < len(known) and len(known.drop_duplicates()) == groups:
+            return block
+    return "trial_columns"
+
+
+def column_blocks(study: Study, columns: Sequence[Column]) -> tuple[dict[str, Block], list[Note]]:
+    """A block per group of columns, with a row per trial."""
+    blocks, notes = {}, []
+    for block, level in LEVELS.items():
+        values: dict[str, np.ndarray] = {}
+        for column in (column for column in columns if column.block == block):
+            encoded, remarks = _encode(study, column)
+            values |= encoded
+            notes += remarks
+        if values:
+            table = np.column_stack(list(values.values())).astype(np.float32)
+            blocks[block] = Block(table, {"column": tuple(values)}, block, level)
+    return blocks, notes
+
+
+def _encode(study: Study, column: Column) -> tuple[dict[str, np.ndarray], Iterable[Note]]:
+    name = study.column(column.name)
+    if column.categories:
+        cells = study.trials[name].str.casefold()
+        codes = pd.Index(column.categories).get_indexer(cells)
+        if len(new := cells[(codes < 0) & ~cells.isin(UNLABELLED)]):
+            raise InputError(
+                f"{study.place(new.index[0])}: {name} is '{new.iloc[0]}', which the model never "
+                f"saw. Use one of {listed(column.categories)}, or leave the cell empty."
+            )
+        missing = codes < 0
+        values = {
+            f"{column.name}={category}": np.where(missing, np.nan, codes == code)
+            for code, category in enumerate(column.categories)
+        }
+    else:
+        numbers = study.numbers(name)
+        if len(huge := np.flatnonzero(np.abs(numbers) > 1e18)):
+            raise InputError(f"{study.place(huge[0])}: {name} is {numbers[huge[0]]}. Empty it.")
+        values, missing = {column.name: numbers}, np.isnan(numbers)
+    why = f"'{name}' is empty; models take the training mean for it."
+    return values, [Note(why, trial) for trial in study.trial_names(missing)]

@@ -1,0 +1,140 @@
+"""Apply a recipe to a study, on all cores, and line the modalities up row by row."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectkit.errors import InputError, listed
+from affectkit.features.blocks import Block, Features
+from affectkit.features.cache import Cache
+from affectkit.features.columns import column_blocks
+from affectkit.features.extractor import Extractor
+from affectkit.features.jobs import FileJob, plan_jobs
+from affectkit.features.recipe import Recipe
+from affectkit.study.notes import Note
+from affectkit.study.study import IDENTITY, Study
+from affectkit.workers import Workers
+
+Done = list[tuple[FileJob, dict[str, Any]]]
+
+
+def extract(
+    study: Study, recipe: Recipe, workers: Workers | None = None, cache: Cache | None = None
+) -> tuple[Features, Recipe]:
+    """Return the features, and the recipe with its channels and rates settled."""
+    workers, cache = workers or Workers(), cache or Cache()
+    extractors, done = dict(recipe.extractors), {}
+    for modality in recipe.extractors.keys() & set(study.modalities):
+        extractors[modality], done[modality] = _settle(study, recipe, modality, workers, cache)
+    done = {modality: done[modality] for modality in recipe.extractors if modality in done}
+    return _assemble(study, recipe, done), replace(recipe, extractors=extractors, settled=True)
+
+
+def _settle(
+    study: Study, recipe: Recipe, modality: str, workers: Workers, cache: Cache
+) -> tuple[Extractor, Done]:
+    unsettled = recipe.extractors[modality]
+    jobs = plan_jobs(study, modality, unsettled, recipe.step_s)
+
+    def run(extractor: Extractor) -> Done:
+        ready = [replace(job, extractor=extractor) for job in jobs]
+        if recipe.clean_from_rest:
+            ready = _with_frozen_cleaning(study, ready)
+        work = partial(FileJob.measure, cache=cache)
+        results = workers.map(work, ready, f"Reading {modality}", extractor.IN_PROCESSES)
+        return list(zip(ready, results, strict=True))
+
+    if recipe.settled:
+        return unsettled, run(unsettled)
+    # Files nearly always agree, so go by the first and avoid opening every one twice.
+    guess = unsettled.settled({str(jobs[0].source): jobs[0].survey(cache)})
+    done = run(guess)
+    settled = unsettled.settled(
+        {
+            str(replace(job.source, part=part)): facts
+            for job, result in done
+            for part, facts in result["facts"].items()
+        }
+    )
+    return settled, done if settled == guess else run(settled)
+
+
+def _with_frozen_cleaning(study: Study, jobs: Sequence[FileJob]) -> list[FileJob]:
+    people, rest = study.trials["subject"], study.trials["baseline"]
+    frozen: dict[str, Extractor] = {}
+    for job in jobs:
+        for index, trial_id in enumerate(job.trial_ids):
+            if rest[trial_id] and people[trial_id] not in frozen:
+                frozen[people[trial_id]] = job.calibrated(index)
+    return [
+        replace(job, extractor=frozen.get(people[job.trial_ids[0]], job.extractor)) for job in jobs
+    ]
+
+
+def _assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
+    counts = np.ones(len(study), dtype=int)
+    spans, notes = [], []
+    for modality, results in done.items():
+        absent = study.trial_names(study.trials[modality].isna().to_numpy())
+        notes += [Note(f"No {modality} recording.", name) for name in absent]
+        for job, result in results:
+            notes += [Note(text, _short_name(job, study)) for text in result["notes"]]
+            for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
+                counts[trial_id] = max(counts[trial_id], trial["rows"])
+                notes += [Note(text, *study.trial_names([trial_id])) for text in trial["notes"]]
+                measured = any(not np.isnan(values).all() for values in trial["values"].values())
+                if measured and job.extractor.LEVEL == "row":
+                    spans.append(
+                        (trial_id, modality, trial["samples"], trial["onset_s"], trial["end_s"])
+                    )
+    trial_ids = np.repeat(np.arange(len(study)), counts)
+    first_rows = np.cumsum(counts) - counts
+    rows = study.trials.loc[trial_ids, IDENTITY].reset_index(drop=True).assign(trial_id=trial_ids)
+    step_s = recipe.step_s or recipe.window_s or 0.0
+    rows["start_s"] = step_s * (np.arange(len(rows)) - first_rows[trial_ids])
+
+    blocks: dict[str, Block] = {}
+    for modality, results in done.items():
+        blocks |= _stack(modality, results, first_rows, counts)
+    plain, remarks = column_blocks(study, recipe.columns)
+    blocks |= {name: replace(one, values=one.values[trial_ids]) for name, one in plain.items()}
+    table = pd.DataFrame(spans, columns=["trial_id", "modality", "samples", "onset_s", "end_s"])
+    return Features(rows, blocks, table, (*notes, *remarks))
+
+
+def _stack(
+    modality: str, results: Done, first_rows: np.ndarray, counts: np.ndarray
+) -> dict[str, Block]:
+    blocks: dict[str, Block] = {}
+    for job, result in results:
+        for name, listed_axes in result["axes"].items():
+            axes = {axis: tuple(labels) for axis, labels in listed_axes.items()}
+            if name not in blocks:
+                empty = np.full((counts.sum(), *map(len, axes.values())), np.nan, np.float32)
+                blocks[name] = Block(empty, axes, modality, job.extractor.LEVEL)
+            elif axes != blocks[name].axes:
+                raise InputError(
+                    f"{job.places[0]}: {job.source} gives other '{name}' features than the files "
+                    "before it. Export all recordings in the same way."
+                )
+        for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
+            first = first_rows[trial_id]
+            count = trial["rows"] if job.extractor.LEVEL == "row" else counts[trial_id]
+            # Handing the values over, rather than copying them, halves the peak memory.
+            for name, values in trial.pop("values").items():
+                blocks[name].values[first : first + count] = values
+    if not blocks:
+        raise InputError(
+            f"Every {modality} trial is shorter than one window, so there are no "
+            f"{listed(results[0][0].extractor.sets)} features. Choose a shorter --window."
+        )
+    return blocks
+
+
+def _short_name(job: FileJob, study: Study) -> str:
+    path, folder = job.source.path, study.config.folder
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

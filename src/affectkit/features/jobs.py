@@ -1,0 +1,179 @@
+"""The work on one file: read it once, then cut and measure every trial in it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from affectkit.errors import InputError, listed
+from affectkit.features.cache import Cache, digest
+from affectkit.features.extractor import Extractor, Trial
+from affectkit.signals.recording import Recording
+from affectkit.study.config import Config
+from affectkit.study.sources import Source
+from affectkit.study.study import Study
+
+# Durations are typed to a few decimals, and devices drop a last sample or frame.
+OVERRUN_S = 0.05
+
+
+class Cut(NamedTuple):
+    """A trial's place in its file; a duration of NaN runs to the end."""
+
+    part: str
+    onset_s: float
+    duration_s: float
+    context: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class FileJob:
+    """One file and the trials in it. `places` are their lines in the study's table."""
+
+    modality: str
+    source: Source
+    config: Config
+    extractor: Extractor
+    step_s: float | None
+    cuts: tuple[Cut, ...]
+    trial_ids: tuple[int, ...]
+    places: tuple[str, ...]
+
+    def survey(self, cache: Cache) -> Mapping[str, Any]:
+        def compute() -> dict[str, Any]:
+            return dict(self.extractor.survey(self.recording(self.read(), 0)))
+
+        return cache.remember([*self._key(), "survey", self.cuts[0].part], compute)
+
+    def measure(self, cache: Cache) -> dict[str, Any]:
+        """Return the `facts` and `notes` of the file, the `axes` of each set, and the `trials`."""
+        return cache.remember([*self._key(), self.step_s, self.cuts], self._measure)
+
+    def calibrated(self, index: int) -> Extractor:
+        recording = self.recording(self.read(), index)
+        with self.blaming(index):
+            return self.extractor.calibrated(recording, self.trial(recording, index))
+
+    def read(self) -> Mapping[str, Recording]:
+        with self.blaming(0):
+            if self.source.in_memory is None and not self.source.path.exists():
+                raise InputError("The file does not exist. Paths are relative to the table.")
+            return self.source.read(self.modality, self.config)
+
+    def recording(self, parts: Mapping[str, Recording], index: int) -> Recording:
+        part = self.cuts[index].part
+        with self.blaming(index):
+            if part not in parts:
+                raise InputError(f"The file has no part '{part}', only {listed(parts)}.")
+            return parts[part]
+
+    def trial(self, recording: Recording, index: int) -> Trial:
+        _, onset_s, duration_s, context = self.cuts[index]
+        if self.extractor.LEVEL != "row":
+            return Trial(0.0, np.zeros(1), 0.0, context)
+        left_s = recording.duration_s - onset_s
+        if onset_s < -OVERRUN_S or duration_s <= 0 or left_s < 0 or duration_s > left_s + OVERRUN_S:
+            lasting = "" if np.isnan(duration_s) else f" and lasts {duration_s:g} s"
+            raise InputError(
+                f"The trial starts at {onset_s:g} s{lasting}, but the recording runs from 0 to "
+                f"{recording.duration_s:g} s. Give onset and duration in seconds from its start."
+            )
+        onset_s = max(onset_s, 0.0)
+        length_s = float(np.fmin(duration_s, recording.duration_s - onset_s))
+        if (window_s := self.extractor.window_s) is None:
+            return Trial(onset_s, np.array([onset_s]), length_s, context)
+        step_s = self.step_s or window_s
+        count = max(0, int(np.floor((length_s - window_s) / step_s + 1e-6)) + 1)
+        return Trial(onset_s, onset_s + step_s * np.arange(count), window_s, context)
+
+    @contextmanager
+    def blaming(self, index: int) -> Iterator[None]:
+        """Put the table's line and the file in front of a user's mistake."""
+        try:
+            yield
+        except InputError as error:
+            file = "" if self.source.path.name in str(error) else f"{self.source}: "
+            raise InputError(f"{self.places[index]}: {file}{error}") from error
+
+    def _key(self) -> list[Any]:
+        source = self.source
+        with self.blaming(0):
+            files = source.files(self.modality) if source.path.exists() else []
+        reader = source.reader and f"{source.reader.__module__}.{source.reader.__qualname__}"
+        reading = self.config.tables.get(self.modality)
+        kind = "".join(source.path.suffixes)
+        return [self.modality, files, kind, source.in_memory, reader, reading, self.extractor]
+
+    def _measure(self) -> dict[str, Any]:
+        parts = self.read()
+        result: dict[str, Any] = {"facts": {}, "notes": [], "axes": {}, "trials": []}
+        for part, indices in groupby(range(len(self.cuts)), lambda index: self.cuts[index].part):
+            first, *others = indices
+            recording = self.recording(parts, first)
+            with self.blaming(first):
+                result["facts"][part] = dict(self.extractor.survey(recording))
+                samples = _samples_digest(recording)
+                recording = self.extractor.prepare(recording)
+            result["notes"] += recording.notes
+            for index in (first, *others):
+                with self.blaming(index):
+                    trial, axes = self._measure_trial(recording, index)
+                result["trials"].append(trial | {"samples": samples})
+                result["axes"] |= axes
+        return result
+
+    def _measure_trial(
+        self, recording: Recording, index: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        trial = self.trial(recording, index)
+        if len(trial.starts_s):
+            blocks, notes = self.extractor.measure(recording, trial)
+        else:
+            blocks, notes = {}, (f"The {self.modality} is shorter than one window.",)
+        measured = {
+            "values": {name: np.asarray(one.values, np.float32) for name, one in blocks.items()},
+            "rows": len(trial.starts_s),
+            "onset_s": trial.onset_s,
+            "end_s": float(trial.starts_s.max(initial=trial.onset_s)) + trial.length_s,
+            "notes": list(notes),
+        }
+        return measured, {name: dict(block.axes) for name, block in blocks.items()}
+
+
+def _samples_digest(recording: Recording) -> str:
+    """Recognise a copy of a recording, whatever its file's name and header say."""
+    content = (getattr(recording, field.name) for field in fields(recording))
+    return digest([value for value in content if not isinstance(value, str | tuple | float)])
+
+
+def plan_jobs(
+    study: Study, modality: str, extractor: Extractor, step_s: float | None = None
+) -> list[FileJob]:
+    """One job per file, in the order of the table."""
+    onsets_s, durations_s = study.spans(modality)
+    rows = study.trials.to_dict("records")
+    by_file: dict[Source, list[int]] = {}
+    for trial_id, row in enumerate(rows):
+        if row[modality] is not None:
+            by_file.setdefault(row[modality].whole, []).append(trial_id)
+
+    def job(source: Source, trial_ids: list[int]) -> FileJob:
+        trial_ids.sort(key=lambda one: rows[one][modality].part)
+        cuts = tuple(
+            Cut(
+                rows[one][modality].part,
+                float(onsets_s[one]),
+                float(durations_s[one]),
+                extractor.context(rows[one], study.config),
+            )
+            for one in trial_ids
+        )
+        places = tuple(study.place(one) for one in trial_ids)
+        return FileJob(
+            modality, source, study.config, extractor, step_s, cuts, tuple(trial_ids), places
+        )
+
+    return [job(source, trial_ids) for source, trial_ids in by_file.items()]

@@ -1,0 +1,146 @@
+"""The recipe: everything that decides the value of a feature, and nothing learnt from labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple, Self
+
+from affectkit.errors import InputError, listed, suggest
+from affectkit.features.columns import Column, describe_column
+from affectkit.features.extractor import EXTRACTORS, Extractor, Selection, extractor_class
+from affectkit.study.sources import MODALITIES
+from affectkit.study.study import IDENTITY, TIMING, Study
+
+NEVER_INPUTS = {*IDENTITY, *TIMING} - {"stimulus"}
+
+
+class Needs(NamedTuple):
+    """The blocks that a model takes, by name, and its window where the user names none."""
+
+    sets: tuple[str, ...]
+    window_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a study offers to a model.
+
+    `available` and `defaults` list feature sets by modality, `columns` are the plain columns, and
+    `chosen` are the sets that the user asked for with `--set`.
+    """
+
+    available: Mapping[str, tuple[str, ...]]
+    defaults: Mapping[str, tuple[str, ...]]
+    columns: tuple[Column, ...] = ()
+    chosen: tuple[str, ...] = ()
+
+    @property
+    def column_blocks(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column.block for column in self.columns))
+
+    def offers(self, name: str) -> bool:
+        return name in self.column_blocks or any(name in sets for sets in self.available.values())
+
+    def usual(self, preferred: Mapping[str, tuple[str, ...]] | None = None) -> tuple[str, ...]:
+        """For each modality the chosen sets, else the `preferred` ones, else its defaults."""
+        sets: list[str] = []
+        for modality, available in self.available.items():
+            chosen = [name for name in self.chosen if name in available]
+            wished = [name for name in (preferred or {}).get(modality, ()) if name in available]
+            sets += chosen or wished or self.defaults[modality]
+        return (*sets, *self.column_blocks)
+
+
+def choose_inputs(
+    study: Study, names: Sequence[str] = (), sets: Sequence[str] = (), skip: Sequence[str] = ()
+) -> Inputs:
+    """Resolve `--inputs` and `--set`. Patterns pass over the columns in `skip`."""
+    modalities = [name.casefold() for name in names if name.casefold() in MODALITIES]
+    for modality in modalities:
+        if modality not in study.modalities:
+            raise InputError(f"--inputs {modality}: {study.table_name} names no such files.")
+    columns = [
+        column
+        for name in names
+        if name.casefold() not in MODALITIES
+        for column in _matching_columns(study, name, skip)
+    ]
+    if not names and not study.modalities:
+        raise InputError(
+            f"{study.table_name} has no column of recordings ({listed(MODALITIES)}). Add one, or "
+            f"name columns with --inputs from: {listed(set(study.text_columns) - NEVER_INPUTS)}."
+        )
+    available, defaults = {}, {}
+    for modality in (one for one in study.modalities if one in modalities or not names):
+        kind, shipped = extractor_class(modality), study.shipped.get(modality)
+        available[modality] = shipped or kind.SETS
+        defaults[modality] = shipped[:1] if shipped else kind.DEFAULT_SETS
+    described = tuple(describe_column(study, name) for name in dict.fromkeys(columns))
+    inputs = Inputs(available, defaults, described, tuple(name.casefold() for name in sets))
+    for name in inputs.chosen:
+        if not inputs.offers(name):
+            known = [one for offered in available.values() for one in offered]
+            raise InputError(f"--set {name}: these inputs give no such set. {suggest(name, known)}")
+    return inputs
+
+
+def _matching_columns(study: Study, pattern: str, skip: Sequence[str]) -> list[str]:
+    if pattern in study.trials or not set(pattern) & set("*?["):
+        column = study.column(pattern)
+        if column in NEVER_INPUTS:
+            raise InputError(
+                f"--inputs {column}: a trial's name, place or length is never an input, since it "
+                "can give the label away. Leave it out."
+            )
+        return [column]
+    usable = [name for name in study.text_columns if name not in (*IDENTITY, *TIMING, *skip)]
+    if matches := [name for name in usable if fnmatchcase(name.casefold(), pattern.casefold())]:
+        return matches
+    raise InputError(f"--inputs {pattern} matches no column. {suggest(pattern, usable)}")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An extractor per modality, the plain columns, and the windows.
+
+    With `clean_from_rest`, each person's cleaning is frozen from their first rest recording.
+    A `settled` recipe has its channels and rates fixed, and new files must fit it.
+    """
+
+    extractors: Mapping[str, Extractor] = field(default_factory=dict)
+    columns: tuple[Column, ...] = ()
+    window_s: float | None = None
+    step_s: float | None = None
+    clean_from_rest: bool = False
+    settled: bool = False
+
+    @classmethod
+    def plan(cls, study: Study, inputs: Inputs, sets: Sequence[str], selection: Selection) -> Self:
+        """The recipe that gives these sets."""
+        if selection.window_s is not None and not selection.window_s > 0:
+            raise InputError(f"--window {selection.window_s}: give a length in seconds above 0.")
+        extractors = {}
+        for modality, available in inputs.available.items():
+            if wanted := tuple(name for name in available if name in sets):
+                kind = extractor_class("shipped" if modality in study.shipped else modality)
+                extractors[modality] = kind.configure(wanted, study.config, selection)
+        columns = tuple(column for column in inputs.columns if column.block in sets)
+        return cls(extractors, columns, selection.window_s)
+
+    def to_json(self) -> dict[str, Any]:
+        kinds = {name.rpartition(":")[2]: kind for kind, name in EXTRACTORS.items()}
+        extractors = {
+            modality: {"kind": kinds[type(one).__name__], "settings": one.model_dump(mode="json")}
+            for modality, one in self.extractors.items()
+        }
+        columns = [column.model_dump(mode="json") for column in self.columns]
+        return vars(self) | {"extractors": extractors, "columns": columns}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        extractors = {
+            modality: extractor_class(one["kind"]).model_validate(one["settings"])
+            for modality, one in stored["extractors"].items()
+        }
+        columns = tuple(Column.model_validate(column) for column in stored["columns"])
+        return cls(**{**stored, "extractors": extractors, "columns": columns})

@@ -1,0 +1,1 @@
+"""Estimators, splits and calibration. Whatever learns across recordings lives here."""

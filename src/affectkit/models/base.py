@@ -1,0 +1,123 @@
+"""The `Model` type."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from affectkit.features.blocks import Features
+from affectkit.features.recipe import Inputs, Needs
+from affectkit.models.calibration import Calibration, Reference, measure_person, standardise
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a model is built for. Without `classes` the target is continuous."""
+
+    classes: tuple[str, ...]
+    calibration: Calibration = Calibration()  # noqa: RUF009
+    seed: int = 0
+    device: str = "auto"
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) or 1
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """One training fold: a label for each row, as a class index or a rating, in floats.
+
+    A class may be absent. Under calibration `unlabelled`, `new_people` holds the rows of those
+    who will be scored, for a model that aligns itself to them while it trains.
+    """
+
+    features: Features
+    labels: np.ndarray
+    new_people: Features | None = None
+
+
+class Settings(BaseModel):
+    """A model's settings, as in `--model attgraph:epochs=10,reversal=false`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Model(ABC):
+    """Says which features it `needs`; then `fit`, `adapt` to a new person, and `predict`.
+
+    Those three take rows that went through `represent`. That step learns nothing from other people
+    or from labels, so it is done once for all folds.
+    """
+
+    SETTINGS: ClassVar[type[Settings]] = Settings
+    INPUTS: ClassVar[str] = "any"
+    """What `affectkit models` lists as its inputs, beside the docstring's first line."""
+    IN_PROCESSES: ClassVar[bool] = False
+    """Whether folds need a process each, rather than a thread."""
+
+    def __init__(self, settings: Any, task: Task) -> None:
+        self.settings = settings
+        self.task = task
+
+    def needs(self, inputs: Inputs) -> Needs:
+        """Name the blocks to extract, or raise an InputError that says what the study lacks."""
+        return Needs(inputs.usual())
+
+    def reference(self, recordings: Features) -> Reference:
+        """Summarise one person's calibration recordings."""
+        return measure_person(recordings, self.task.calibration)
+
+    def represent(self, features: Features, reference: Reference) -> Features:
+        """Map rows one by one, relative to their person's reference; it is empty under `none`."""
+        return standardise(features, reference)
+
+    @abstractmethod
+    def fit(self, training: Training) -> None:
+        """Learn from one fold. Any validation is split from it by whole people or trials."""
+
+    def folds_at_once(self) -> int:
+        """How many folds `fit_together` should be given. Above 1, groups run one after another."""
+        return 1
+
+    def fit_together(self, folds: Sequence[Training]) -> Iterator[Self]:
+        """Yield a fitted copy for each fold. A GPU can train several in the time of one."""
+        for training in folds:
+            model = deepcopy(self)
+            model.fit(training)
+            yield model
+
+    def adapt(self, features: Features, labels: np.ndarray | None) -> Self:
+        """Return a model for one new person, from their calibration rows. This one is unchanged.
+
+        `labels` are given under `labelled:K` alone.
+        """
+        return self
+
+    @abstractmethod
+    def predict(self, features: Features) -> np.ndarray:
+        """Give probabilities, shape (rows, classes), or ratings, shape (rows, 1).
+
+        A row's result does not depend on the other rows. Any value may be NaN, and a block may be
+        absent altogether where new recordings lack a modality.
+        """
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """All that was learnt, as nested JSON values and NumPy arrays, with nobody's name."""
+
+    @abstractmethod
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Take back a `state`, in which tuples have become lists."""
+
+    def details(self, features: Features) -> dict[str, Any]:
+        """What the report may draw of a fitted model, given held-out rows, as JSON values.
+
+        Known keys: `size` (parameters), `curves` ({name: a value per epoch}), `input_weights`
+        ({input: weight}) and `maps` ({title: {channel: value}}).
+        """
+        return {}

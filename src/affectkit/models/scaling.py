@@ -1,0 +1,43 @@
+"""Scaling that is learnt on a training fold and passes over missing values."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+# No training value lies this many spreads out unless it is a fault; one must not swamp the rest.
+LIMIT = 8.0
+
+
+def column_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and standard deviation over the rows. Both are NaN for a column with no value.
+
+    A spread that is only rounding error counts as 0.
+    """
+    known = ~np.isnan(values)
+    complete = known.all()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        count = known.sum(axis=0)
+        filled = values if complete else np.where(known, values, 0)
+        mean = (filled.sum(axis=0, dtype=np.float64) / count).astype(values.dtype)
+        centred = values - mean if complete else np.where(known, values - mean, 0)
+        spread = np.sqrt(np.einsum("i...,i...->...", centred, centred) / count).astype(values.dtype)
+    return mean, np.where(spread <= 1e-6 * np.abs(mean), 0, spread)
+
+
+class Scaler(NamedTuple):
+    """Standardises columns. A missing value becomes the training mean, which is 0."""
+
+    mean: np.ndarray
+    gain: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> Self:
+        mean, spread = column_moments(values)
+        gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        return cls(np.nan_to_num(mean), gain)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        scaled = values - self.mean
+        scaled *= self.gain
+        scaled[np.isnan(scaled)] = 0
+        return scaled.clip(-LIMIT, LIMIT, out=scaled)

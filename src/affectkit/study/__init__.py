@@ -1,0 +1,1 @@
+"""The trials table, its sources, clocks, targets and checks."""

@@ -1,0 +1,147 @@
+"""The `Study` type: one row per trial."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from affectkit.errors import InputError, listed, suggest
+from affectkit.io.tables import is_numeric, to_numbers
+from affectkit.study.config import Config
+from affectkit.study.notes import Note
+from affectkit.study.sources import MODALITIES
+
+IDENTITY = ["subject", "session", "trial", "stimulus", "baseline"]
+TIMING = [
+    f"{prefix}{name}"
+    for prefix in ("", *(f"{modality}_" for modality in MODALITIES))
+    for name in ("onset", "duration")
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Trials with their labels, and the sources of their recordings.
+
+    `trials` is numbered from 0 and always has the `IDENTITY` columns. `baseline` is boolean, a
+    modality's cells are `Source` or None, and every other cell is text, with '' for empty.
+    `lines` holds each trial's line in each table that was joined, the trials table first, and
+    `origins` names the table of a joined column. `shipped` lists, by modality, the feature sets
+    that a benchmark supplies in place of signals. Make one with `study.building.build_study`.
+    """
+
+    trials: pd.DataFrame
+    lines: pd.DataFrame
+    config: Config = field(default_factory=Config)
+    origins: Mapping[str, str] = field(default_factory=dict)
+    shipped: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.trials)
+
+    def __repr__(self) -> str:
+        people = self.trials["subject"].nunique()
+        signals = listed(self.modalities) or "no signals"
+        return f"<Study '{self.name}': {len(self)} trials of {people} people, {signals}>"
+
+    @property
+    def name(self) -> str:
+        return self.config.about.name or self.config.folder.resolve().name
+
+    @property
+    def table_name(self) -> str:
+        return str(self.lines.columns[0])
+
+    @property
+    def modalities(self) -> tuple[str, ...]:
+        return tuple(m for m in MODALITIES if m in self.trials and self.trials[m].notna().any())
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [name for name in self.trials if name not in (*MODALITIES, "baseline")]
+
+    def place(self, trial_id: int) -> str:
+        """Where a trial stands in the user's table."""
+        return f"{self.table_name}, line {self.lines.iat[trial_id, 0]}"
+
+    def trial_names(self, chosen: np.ndarray) -> list[str]:
+        """Name the trials that a mask or an array of ids picks, such as 'p01 trial 3'."""
+        keys = self.trials.loc[chosen, ["subject", "session", "trial"]].to_numpy()
+        return [
+            f"{subject} session {session} trial {trial}" if session else f"{subject} trial {trial}"
+            for subject, session, trial in keys
+        ]
+
+    def column(self, name: str) -> str:
+        """Return the column that a user means by `name`, whatever its letter case."""
+        if name in self.trials:
+            return name
+        for column in self.trials:
+            if column.casefold() == name.strip().casefold():
+                return column
+        hint = suggest(name, self.text_columns)
+        raise InputError(f"{self.table_name} has no column '{name}'. {hint}")
+
+    def numbers(self, column: str) -> np.ndarray:
+        """Read a column as numbers; an empty cell is NaN."""
+        origin = self.origins.get(column, self.table_name)
+        cells = self.trials[column].set_axis(self.lines[origin])
+        return to_numbers(cells, f"{origin}, column '{column}'")
+
+    def spans(self, modality: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each trial's onset and duration in seconds; a duration of NaN runs to the file's end."""
+
+        def timing(name: str, default: float) -> np.ndarray:
+            seconds = np.full(len(self), default)
+            for column in (name, f"{modality}_{name}"):
+                if column in self.trials:
+                    given = self.numbers(column)
+                    seconds = np.where(np.isnan(given), seconds, given)
+            return seconds
+
+        return timing("onset", 0.0), timing("duration", np.nan)
+
+    def take(self, keep: np.ndarray, why: str = "") -> Self:
+        """Keep the trials of a mask, noting `why` for each of the others."""
+        left_out = [Note(why, name) for name in self.trial_names(~keep)] if why else []
+        return replace(
+            self,
+            trials=self.trials[keep].reset_index(drop=True),
+            lines=self.lines[keep].reset_index(drop=True),
+            notes=(*self.notes, *left_out),
+        )
+
+    def where(self, *conditions: str) -> Self:
+        """Keep the trials that meet every condition, such as `task=relax,stroop`.
+
+        Rest recordings with an empty cell in that column stay, since they serve all trials.
+        """
+        keep = np.ones(len(self), dtype=bool)
+        for condition in conditions:
+            name, equals, values = condition.partition("=")
+            if not equals:
+                raise InputError(f"--where {condition}: write it as column=value or column=a,b.")
+            keep &= self._matches(self.column(name), [value.strip() for value in values.split(",")])
+        if not keep.any():
+            raise InputError(f"No trial meets all of: {listed(conditions)}. Loosen --where.")
+        if keep.all():
+            return self
+        note = Note(f"--where {' '.join(conditions)} kept {keep.sum()} of {len(self)} trials.")
+        return replace(self, notes=(*self.notes, note)).take(keep)
+
+    def _matches(self, column: str, values: Iterable[str]) -> np.ndarray:
+        cells = self.trials[column].astype(str)
+        keep = (cells == "").to_numpy() & self.trials["baseline"].to_numpy()
+        for value in values:
+            hits = (cells.str.casefold() == value.casefold()).to_numpy()
+            wanted = pd.Series([value])
+            if not hits.any() and is_numeric(cells) and is_numeric(wanted):
+                hits = self.numbers(column) == to_numbers(wanted, "--where")
+            if not hits.any():
+                hint = suggest(value, cells.unique())
+                raise InputError(f"--where: no trial has {column} = '{value}'. {hint}")
+            keep = keep | hits
+        return keep
