@@ -8,6 +8,7 @@ import numpy as np
 from affectkit.signals.recording import Recording
 
 CROP_PX = 100
+PHOTOGRAPH_S = 1.0  # a single frame has no length of its own
 
 
 class Measure(NamedTuple):
