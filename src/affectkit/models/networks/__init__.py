@@ -1,0 +1,1 @@
+"""One plain `nn.Module` per file, each importable with PyTorch alone."""

@@ -1,0 +1,1 @@
+"""The one trainer. A network joins it by subclassing `model.NetworkModel`."""

@@ -1,0 +1,44 @@
+"""The settings that every network shares."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from affectkit.models.base import Settings
+
+
+class TrainingSettings(Settings):
+    """A network's own settings add to these, and restate the defaults that its paper gives."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    epochs: PositiveInt = 40
+    batch_size: int = Field(default=64, ge=2)
+    windows_per_epoch: NonNegativeInt = 0
+    """A fresh sample of this many rows makes an epoch. 0 takes them all."""
+    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    decay_every: NonNegativeInt = 0
+    """The learning rate falls to a tenth after every so many epochs. 0 keeps it."""
+    validation: float = Field(default=0.2, ge=0, le=0.5)
+    """The share of the training people, or trials, that picks the epoch. 0 keeps the last one."""
+    patience: NonNegativeInt = 10
+    """Stop after this many epochs with no better validation loss. 0 runs them all."""
+    class_weights: bool = True
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
+    noise: NonNegativeFloat = 0.0
+    """The spread of Gaussian noise on the scaled inputs, while training."""
+    select_p: float = Field(default=1.0, gt=0, le=1)
+    """Keep the features whose ANOVA over the training trials has p below this. 1 keeps all."""
+    search: bool = False
+    """Try the model's grid of settings, and keep the one with the best validation loss."""
+    adapt_steps: NonNegativeInt = 60
+    """Steps of fine-tuning on a new person's calibration recordings."""
+
+
+class AdversarialSettings(TrainingSettings):
+    """For a network that gives an `embedding` to a domain classifier."""
+
+    reversal: bool = True
+    alpha: NonNegativeFloat = 0.1
