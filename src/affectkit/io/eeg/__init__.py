@@ -1,31 +1,63 @@
 """EEG files of every format, and arrays and MNE objects, as `EEG` recordings."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from affectkit.errors import InputError, listed
+from affectkit.io.eeg import brainvision
+from affectkit.io.eeg.arrays import stored_array
 from affectkit.io.eeg.channels import Channel
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.eeg.stored import Stored
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.recording import Marker
 
-__all__ = ["FORMATS", "EEGOptions", "companions", "from_array", "from_mne", "read_eeg"]
+__all__ = [
+    "FORMATS",
+    "EEGOptions",
+    "companions",
+    "from_array",
+    "from_epochs",
+    "from_mne",
+    "read_eeg",
+    "read_epochs",
+]
 
 _THROUGH_MNE = (
-    *(".vhdr", ".ahdr", ".set", ".fif", ".fif.gz", ".cnt", ".gdf", ".eeg", ".mff", ".cdt"),
-    *(".dat", ".data", ".nedf", ".nxe", ".lay", ".ns3", ".mefd"),
+    *(".bdf", ".vhdr", ".ahdr", ".set", ".fif", ".fif.gz", ".cnt", ".gdf", ".eeg", ".mff"),
+    *(".cdt", ".dat", ".data", ".nedf", ".nxe", ".lay", ".ns3", ".mefd"),
 )
-# The module and function that open each kind of file; a module is imported when first needed.
+_ARRAYS = (".npy", ".npz", ".mat")
+_TEXT = (".csv", ".tsv", ".txt", ".xlsx", ".csv.gz", ".tsv.gz", ".txt.gz")
+# The function that opens each kind of file. Its module is imported when first needed.
 FORMATS = {
-    ".edf": "edf.open_edf",
-    ".bdf": "through_mne.open_bdf",
-    **dict.fromkeys(_THROUGH_MNE, "through_mne.open_raw"),
+    ".edf": "edf:open_edf",
+    ".xdf": "xdf:open_xdf",
+    ".xdfz": "xdf:open_xdf",
+    **dict.fromkeys(_THROUGH_MNE, "through_mne:open_raw"),
+    **dict.fromkeys(_ARRAYS, "arrays:open_array"),
+    **dict.fromkeys(_TEXT, "text:open_text"),
+}
+EPOCH_FORMATS = {
+    **dict.fromkeys((".fif", ".fif.gz", ".set"), "through_mne:open_epochs"),
+    **dict.fromkeys(_ARRAYS, "arrays:open_array_epochs"),
+}
+# Files of the same stem in which other formats keep their samples or events.
+_SIBLINGS = {
+    ".set": (".fdt",),
+    ".ahdr": (".eeg", ".amrk"),
+    ".eeg": (".vhdr", ".vmrk", ".21E", ".PNT", ".LOG"),
+    ".lay": (".dat",),
+    ".data": (".head",),
+    ".dat": (".dap", ".rs3", ".cef"),
+    ".cdt": (".cdt.dpa", ".cdt.dpo", ".cdt.cef"),
 }
 
 
@@ -33,9 +65,23 @@ def read_eeg(path: Path | str, options: EEGOptions | None = None) -> EEG:
     """Read the EEG channels of a continuous recording, in microvolts, with its markers."""
     path, options = Path(path), options or EEGOptions()
     with _reading(path):
-        module, function = FORMATS[_suffix(path)].split(".")
-        stored: Stored = getattr(import_module(f"{__name__}.{module}"), function)(path, options)
-        return stored.to_eeg(options)
+        opener = "through_mne:open_bids" if _is_in_bids(path) else _opener(path, FORMATS)
+        return resolve_name(f"{__name__}.{opener}")(path, options).to_eeg(options)
+
+
+def read_epochs(path: Path | str, options: EEGOptions | None = None) -> dict[str, EEG]:
+    """Read an epoched file into its epochs, named '1', '2', ...; an event is a marker."""
+    path, options = Path(path), options or EEGOptions()
+    with _reading(path):
+        opener = resolve_name(f"{__name__}.{_opener(path, EPOCH_FORMATS)}")
+        return _numbered(opener(path, options), options)
+
+
+def from_epochs(epochs: Any, options: EEGOptions | None = None) -> dict[str, EEG]:
+    """Copy an MNE `Epochs` object, as `read_epochs` reads a file."""
+    from affectkit.io.eeg.through_mne import stored_epochs
+
+    return _numbered(stored_epochs(epochs), options or EEGOptions())
 
 
 def from_mne(raw: Any, options: EEGOptions | None = None) -> EEG:
@@ -67,29 +113,40 @@ def from_array(
         )
     if not 0 < rate_hz < np.inf:
         raise InputError(f"A sampling rate of {rate_hz} Hz is impossible. Give a positive one.")
-    stored = Stored(
-        [Channel(label, unit) for label in channels],
-        lambda rows: samples[rows].astype(np.float32, copy=False),
-        float(rate_hz),
-        markers,
-    )
-    return stored.to_eeg(EEGOptions())
+    stored = stored_array(samples, float(rate_hz), [Channel(label, unit) for label in channels])
+    return replace(stored, markers=markers).to_eeg(EEGOptions())
 
 
 def companions(path: Path | str) -> list[Path]:
     """The other files whose content a recording depends on, for a cache's key."""
     path = Path(path)
-    suffixes = {".vhdr": (".eeg", ".vmrk"), ".set": (".fdt",)}.get(path.suffix.lower(), ())
-    return [path.with_suffix(suffix) for suffix in suffixes if path.with_suffix(suffix).is_file()]
+    files = [path.with_suffix(suffix) for suffix in _SIBLINGS.get(path.suffix.lower(), ())]
+    if path.suffix.lower() == ".vhdr" and path.is_file():
+        files += brainvision.named_files(path).values()
+    if _is_in_bids(path):
+        # A sidecar may be inherited from any folder above.
+        for folder in path.absolute().parents[:4]:
+            files += sorted([*folder.glob("*events.tsv"), *folder.glob("*channels.tsv")])
+    return [file for file in files if file.is_file()]
 
 
-def _suffix(path: Path) -> str:
-    name = path.name.lower()
-    if suffix := next((suffix for suffix in FORMATS if name.endswith(suffix)), None):
-        return suffix
-    raise InputError(
-        f"'{path.suffix}' is not a known kind of EEG file. Use one of {listed(FORMATS, most=30)}."
+def _is_in_bids(path: Path) -> bool:
+    return bool(re.fullmatch(r"sub-\w.*_eeg\.(edf|bdf|vhdr|set)", path.name)) and any(
+        (folder / "dataset_description.json").is_file() for folder in path.absolute().parents[2:4]
     )
+
+
+def _opener(path: Path, formats: dict[str, str]) -> str:
+    for suffix, opener in formats.items():
+        if path.name.lower().endswith(suffix):
+            return opener
+    raise InputError(
+        f"'{path.suffix}' is not a known kind of EEG file. Use one of {listed(formats, most=40)}."
+    )
+
+
+def _numbered(epochs: Sequence[Stored], options: EEGOptions) -> dict[str, EEG]:
+    return {str(number): epoch.to_eeg(options) for number, epoch in enumerate(epochs, start=1)}
 
 
 @contextmanager

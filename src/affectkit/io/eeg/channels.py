@@ -10,7 +10,8 @@ from affectkit.errors import InputError, listed, suggest
 from affectkit.io.eeg.options import EEGOptions, microvolts_per
 from affectkit.signals.eeg.names import standard_name
 
-Kind = Literal["eeg", "eog", "trigger", "other"]
+# A column of times or markers is "read" once its reader has used it.
+Kind = Literal["eeg", "eog", "trigger", "read", "other"]
 
 _NOT_A_LETTER = r"(?![a-z])"
 _KINDS_BY_LABEL: dict[Kind, re.Pattern[str]] = {
@@ -24,7 +25,7 @@ _KINDS_BY_LABEL: dict[Kind, re.Pattern[str]] = {
         r"e[ck]g|emg|(?<![a-z])(?:aux|gsr|eda|ppg|resp|temp|pleth|pulse|spo2|sao2|photo|erg|batt"
         r"|acc|gyr|magn|counter|interpolated|time|sample|index|packet|analog|digital|marker"
         r"|signal ?quality|contact|unnamed|not used|other|validation|impedance)"
-        r"|^(?:cq|eq|pow|pm|mot|fe|mc|hsi|raw_cq|plet|misc|dc|bip|hr|[xyz](?:_dir)?|ref|gnd|cms|drl"
+        r"|^(?:cq|eq|pow|pm|mot|fe|mc|hsi|raw_cq|plet|misc|sync|dc|bip|hr|[xyz](?:_dir)?|ref|gnd|cms|drl"
         r"|fwbuffersize|fwclocktime|highbitflex|saturationflag|epoch|subject|trial|label|class)"
         + _NOT_A_LETTER
     ),
@@ -34,11 +35,15 @@ _NO_UNIT = {"", "n/a", "na", "none", "unknown", "?", "-"}
 
 
 class Channel(NamedTuple):
-    """A channel as its file describes it. `unit` is empty, and `kind` None, where it does not."""
+    """A channel as its file describes it. `unit` is empty, and `kind` None, where it does not.
+
+    One that `is_doubtful` counts as EEG only if the user says so.
+    """
 
     label: str
     unit: str = ""
     kind: Kind | None = None
+    is_doubtful: bool = False
 
     @property
     def has_unit(self) -> bool:
@@ -50,7 +55,9 @@ def sort_channels(
 ) -> tuple[list[Channel], list[str]]:
     """Give every channel its kind and its final name, in file order, and say what changed."""
     renamed = [
-        channel._replace(label=options.rename.get(channel.label, channel.label))
+        channel._replace(label=options.rename[channel.label], is_doubtful=False)
+        if channel.label in options.rename
+        else channel
         for channel in channels
     ]
     kinds = _kinds(renamed, options)
@@ -66,8 +73,10 @@ def sort_channels(
     notes = []
     if changed := [f"{old} to {new}" for old, new in zip(labels, names, strict=True) if old != new]:
         notes.append(f"Channels were given their standard names: {listed(changed, most=4)}.")
-    if others := [name for name, kind in zip(names, kinds, strict=True) if kind != "eeg"]:
-        notes.append(f"Channels that are not EEG were left out: {listed(others)}.")
+    if others := [
+        name for name, kind in zip(names, kinds, strict=True) if kind not in ("eeg", "read")
+    ]:
+        notes.append(f"Channels that are not EEG were left out: {listed(dict.fromkeys(others))}.")
     described = zip(names, channels, kinds, strict=True)
     return [Channel(name, channel.unit, kind) for name, channel, kind in described], notes
 
@@ -93,18 +102,21 @@ def _kinds(channels: Sequence[Channel], options: EEGOptions) -> list[Kind]:
 
 
 def _kind(channel: Channel, options: EEGOptions) -> Kind:
+    if channel.kind == "read":
+        return "read"
     if _is_among(channel.label, options.exclude):
         return "other"
     if _is_among(channel.label, options.eog):
         return "eog"
-    if channel.label == options.marker_column:
+    if channel.label.lower() == (options.marker_column or "").lower() != "":
         return "trigger"
     if channel.kind is not None:
         return channel.kind
     if standard_name(channel.label):
         return "eeg"
     label = channel.label.lower().removeprefix("eeg.")
-    return next((kind for kind, words in _KINDS_BY_LABEL.items() if words.search(label)), "eeg")
+    unknown: Kind = "other" if channel.is_doubtful else "eeg"
+    return next((kind for kind, words in _KINDS_BY_LABEL.items() if words.search(label)), unknown)
 
 
 def _is_among(label: str, patterns: Sequence[str]) -> bool:

@@ -23,7 +23,7 @@ class EEGOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     rate_hz: float | None = Field(None, gt=0, allow_inf_nan=False)
-    """The sampling rate. Time stamps that imply another rate are resampled to it."""
+    """The sampling rate of files that give neither a rate nor time stamps."""
     unit: str | None = None
     """The unit of the stored values: V, mV, uV or nV. It overrules the file's own."""
     channels: tuple[str, ...] | None = None

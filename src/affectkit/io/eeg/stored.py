@@ -1,8 +1,9 @@
 """From the channels that a file stores to EEG in microvolts: the step that all formats share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from affectkit.signals.recording import Marker
 # The median step between samples, in µV. The range is wide enough for a noisy amplifier and for
 # smooth data at a high rate, and narrow enough to catch volts read as microvolts or the reverse.
 _POSSIBLE_STEP_UV = (1e-3, 5e4)
+_UNUSUAL_STEP_UV = 0.05
+NO_RATE = (
+    "It gives neither a sampling rate nor time stamps. Give the rate under [eeg] in study.toml, "
+    "such as rate_hz = 256, or name the column of times as `time_column`."
+)
 
 
 @dataclass(frozen=True)
@@ -33,13 +39,16 @@ class Stored:
     clock_s: float | None = None
     notes: Sequence[str] = ()
 
+    def numbered(self) -> Self:
+        """Note that the file names no channel."""
+        note = "The channels have no names, so they were numbered in the file's order."
+        return replace(self, notes=(*self.notes, note))
+
     def to_eeg(self, options: EEGOptions) -> EEG:
         """Choose, name and scale the channels, and turn trigger channels into markers."""
-        if options.rate_hz is not None and abs(options.rate_hz / self.rate_hz - 1) > 1e-3:
-            raise InputError(
-                f"It was sampled at {self.rate_hz:g} Hz, but `rate_hz` under [eeg] in study.toml "
-                f"is {options.rate_hz:g}. Remove that line: the file gives its own rate."
-            )
+        rate_notes = []
+        if options.rate_hz and abs(options.rate_hz / self.rate_hz - 1) > 0.01:
+            rate_notes.append(f"The file's own rate, {self.rate_hz:.0f} Hz, overruled `rate_hz`.")
         channels, naming_notes = sort_channels(self.channels, options)
         eeg, eog, triggers = (
             [row for row, channel in enumerate(channels) if channel.kind == kind]
@@ -61,7 +70,7 @@ class Stored:
             eog_uv=voltages[len(eeg) :] if eog else None,
             markers=tuple(sorted([*self.markers, *markers], key=lambda marker: marker.time_s)),
             clock_s=self.clock_s,
-            notes=(*self.notes, *naming_notes, *unit_notes),
+            notes=(*self.notes, *rate_notes, *naming_notes, *unit_notes),
         )
 
 
@@ -100,6 +109,8 @@ def _scale(voltages: np.ndarray, channels: Sequence[Channel], options: EEGOption
             f"{step_uv:.2g} µV from sample to sample. Give the true unit under [eeg] in "
             f'study.toml, such as unit = "{"V" if step_uv < 1 else "uV"}".'
         )
+    if step_uv is not None and step_uv < _UNUSUAL_STEP_UV and not any(gains):
+        notes.append("The amplitude is very low for microvolts; if they are not, give `unit`.")
     return notes
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import mne
 import numpy as np
 
+from affectkit.errors import InputError
+from affectkit.io.eeg import brainvision, edf
 from affectkit.io.eeg.channels import Channel, Kind
 from affectkit.io.eeg.options import EEGOptions, microvolts_per
 from affectkit.io.eeg.stored import Stored
@@ -16,6 +18,7 @@ from affectkit.signals.recording import Marker
 _CHUNK_VALUES = 2**21  # MNE returns float64, so a long file is read in pieces.
 _KINDS: dict[str, Kind | None] = {"eeg": None, "eog": "eog", "stim": "trigger"}
 _BIOSEMI_CODE_RANGE = 2**16  # The higher bits of Status report the amplifier's state.
+_EDF_FAMILY = (".edf", ".bdf")
 _log_level_lock = threading.Lock()
 
 
@@ -27,20 +30,42 @@ def quietly(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> A
 
 def open_raw(path: Path, options: EEGOptions) -> Stored:
     """Open any continuous file that MNE reads."""
-    return stored_raw(quietly(mne.io.read_raw, path))
+    suffix = path.suffix.lower()
+    if suffix == ".eeg" and path.with_suffix(".vhdr").is_file():
+        return open_raw(path.with_suffix(".vhdr"), options)
+    _check_whole(path)
+    keywords = {"encoding": "latin-1"} if suffix in _EDF_FAMILY else {}
+    try:
+        raw = quietly(mne.io.read_raw, path, **keywords)
+    except (TypeError, ValueError) as error:
+        if "epoch" not in str(error).lower() and "No raw data" not in str(error):
+            raise
+        raise InputError(
+            "It holds epochs, not one continuous recording. Give the file itself as the study, "
+            "or list it in a trials table without `onset`."
+        ) from error
+    return stored_raw(raw, suffix)
 
 
-def open_bdf(path: Path, options: EEGOptions) -> Stored:
-    """Open a BDF file; edfio would hold several copies of a long one in memory."""
-    from affectkit.io.eeg.edf import check_length
+def open_bids(path: Path, options: EEGOptions) -> Stored:
+    """Open a file of a BIDS folder, whose sidecars give channel types, bad channels and events."""
+    import mne_bids
 
-    check_length(path)
-    return stored_raw(quietly(mne.io.read_raw_bdf, path, encoding="latin-1"), is_bdf=True)
+    _check_whole(path)
+    located = mne_bids.get_bids_path_from_fname(path.absolute(), check=False)
+    return stored_raw(quietly(mne_bids.read_raw_bids, located), path.suffix.lower())
 
 
-def stored_raw(raw: Any, is_bdf: bool = False) -> Stored:
+def open_epochs(path: Path, options: EEGOptions) -> list[Stored]:
+    """Open an epoched FIF or EEGLAB file."""
+    if path.suffix.lower() == ".set":
+        return stored_epochs(quietly(mne.read_epochs_eeglab, path), ".set")
+    return stored_epochs(quietly(mne.read_epochs, path, proj=False))
+
+
+def stored_raw(raw: Any, suffix: str = ".fif") -> Stored:
     """Describe a `Raw` object, whose samples may still be on disk."""
-    channels, gains = describe(raw.info, raw._orig_units or {}, is_bdf)
+    channels, gains = _describe(raw.info, raw._orig_units or {}, suffix)
 
     def load(rows: list[int]) -> np.ndarray:
         samples = np.empty((len(rows), raw.n_times), np.float32)
@@ -49,7 +74,7 @@ def stored_raw(raw: Any, is_bdf: bool = False) -> Stored:
             chunk = raw.get_data(rows, start, min(start + step, raw.n_times))
             np.multiply(chunk, gains[rows, None], out=samples[:, start : start + step])
         for target, row in zip(samples, rows, strict=True):
-            if is_bdf and channels[row].label == "Status":
+            if suffix == ".bdf" and channels[row].label == "Status":
                 target %= _BIOSEMI_CODE_RANGE
         return samples
 
@@ -63,19 +88,48 @@ def stored_raw(raw: Any, is_bdf: bool = False) -> Stored:
     return Stored(channels, load, float(raw.info["sfreq"]), markers, raw.info["bads"])
 
 
-def describe(
-    info: Any, file_units: dict[str, str], is_bdf: bool = False
+def stored_epochs(epochs: Any, suffix: str = ".fif") -> list[Stored]:
+    """Describe each epoch of an `Epochs` object. Its event is its one marker."""
+    channels, gains = _describe(epochs.info, {}, suffix)
+    channels = [
+        each._replace(kind="other") if each.kind == "trigger" else each for each in channels
+    ]
+    volts = quietly(epochs.get_data, copy=False)
+    labels = {code: label for label, code in epochs.event_id.items()}
+
+    def stored(epoch: np.ndarray, code: int) -> Stored:
+        return Stored(
+            channels,
+            lambda rows: (epoch[rows] * gains[rows, None]).astype(np.float32),
+            float(epochs.info["sfreq"]),
+            [Marker(0.0 - float(epochs.tmin), str(labels[code]))],
+            epochs.info["bads"],
+        )
+
+    return [stored(epoch, code) for epoch, code in zip(volts, epochs.events[:, 2], strict=True)]
+
+
+def _check_whole(path: Path) -> None:
+    if path.suffix.lower() in _EDF_FAMILY:
+        edf.check_length(path)
+    elif path.suffix.lower() == ".vhdr":
+        brainvision.check_parts(path)
+
+
+def _describe(
+    info: Any, file_units: dict[str, str], suffix: str
 ) -> tuple[list[Channel], np.ndarray]:
     """Return the channels, and the gains that undo MNE's conversion to volts.
 
     Going back to the file's own unit lets the option `unit` mean the same for every format.
     """
     channels, gains = [], []
-    for label, kind in zip(info.ch_names, info.get_channel_types(), strict=True):
-        unit = file_units.get(label, "V")
+    for label, mne_kind in zip(info.ch_names, info.get_channel_types(), strict=True):
+        kind, unit = _KINDS.get(mne_kind, "other"), file_units.get(label, "")
+        is_voltage = kind in (None, "eog")
+        if is_voltage and suffix not in _EDF_FAMILY and not microvolts_per(unit):
+            unit = "V" if suffix in (".fif", ".gz") else "uV"
         size_uv = microvolts_per(unit)
-        if size_uv is None and not is_bdf and kind in ("eeg", "eog"):
-            unit, size_uv = "V", 1e6
-        channels.append(Channel(label, unit, _KINDS.get(kind, "other")))
-        gains.append(1e6 / size_uv if size_uv and channels[-1].kind in (None, "eog") else 1.0)
+        channels.append(Channel(label, unit, kind))
+        gains.append(1e6 / size_uv if size_uv and is_voltage else 1.0)
     return channels, np.array(gains)

@@ -1,0 +1,119 @@
+"""Arrays saved by NumPy or MATLAB. Pickled objects are never loaded."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from affectkit.errors import InputError, listed, suggest
+from affectkit.io.eeg.channels import Channel
+from affectkit.io.eeg.options import EEGOptions
+from affectkit.io.eeg.stored import NO_RATE, Stored
+
+_RATE_NAMES = {"fs", "srate", "sfreq", "fsample", "rate", "ratehz", "samplerate", "samplingrate"}
+_CHANNEL_NAMES = {"channels", "channelnames", "chnames", "label", "labels", "electrodes"}
+_SAMPLE_NAMES = {"data", "eeg", "samples", "signal", "signals", "trial", "x"}
+
+
+def open_array(path: Path, options: EEGOptions) -> Stored:
+    """Open a matrix, whose shorter side is taken to be the channels."""
+    variables = _variables(path)
+    samples = _samples(variables, options.stream)
+    if samples.ndim != 2:
+        raise InputError(
+            f"It holds an array of shape {samples.shape}, so several trials. Give the file itself "
+            "as the study, or save each trial as channels by samples."
+        )
+    return _stored(samples if len(samples) <= samples.shape[1] else samples.T, variables, options)
+
+
+def open_array_epochs(path: Path, options: EEGOptions) -> list[Stored]:
+    """Open an array of shape (epochs, channels, samples)."""
+    variables = _variables(path)
+    samples = _samples(variables, options.stream)
+    if samples.ndim != 3 or samples.shape[1] > samples.shape[2]:
+        raise InputError(
+            f"It holds an array of shape {samples.shape}. Save it as (epochs, channels, samples)."
+        )
+    return [_stored(epoch, variables, options) for epoch in samples]
+
+
+def stored_array(samples: np.ndarray, rate_hz: float, channels: list[Channel]) -> Stored:
+    """Describe an array of shape (channels, samples)."""
+    return Stored(channels, lambda rows: samples[rows].astype(np.float32, copy=False), rate_hz)
+
+
+def _stored(samples: np.ndarray, variables: dict[str, np.ndarray], options: EEGOptions) -> Stored:
+    rates = [value.item() for value in _named(variables, _RATE_NAMES) if value.size == 1]
+    rate_hz = next(iter(rates), options.rate_hz)
+    if rate_hz is None:
+        raise InputError(NO_RATE)
+    names = [
+        value.ravel().astype(str)
+        for value in _named(variables, _CHANNEL_NAMES)
+        if value.dtype.kind in "US" and value.size == len(samples)
+    ]
+    labels = names[0] if names else range(1, len(samples) + 1)
+    stored = stored_array(samples, float(rate_hz), [Channel(str(name).strip()) for name in labels])
+    return stored if names or options.channels else stored.numbered()
+
+
+def _variables(path: Path) -> dict[str, np.ndarray]:
+    if path.suffix.lower() == ".mat":
+        from pymatreader import read_mat
+
+        return dict(_flattened(read_mat(path)))
+    try:
+        if path.suffix.lower() == ".npy":
+            return {"data": np.load(path, mmap_mode="r", allow_pickle=False)}
+        with np.load(path, allow_pickle=False) as archive:
+            return dict(archive)
+    except ValueError as error:
+        if "pickle" not in str(error) and "objects" not in str(error):
+            raise
+        raise InputError(
+            "It holds pickled Python objects, which could run code when opened. Save plain "
+            "arrays of numbers and text."
+        ) from error
+
+
+def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    """MATLAB variables by dotted names, such as EEG.data; ragged cell arrays are passed over."""
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif not isinstance(value, list) or _is_even(value):
+            yield prefix + name, np.asarray(value)
+
+
+def _is_even(cells: list[Any]) -> bool:
+    shapes = {None if isinstance(cell, list) else np.shape(cell) for cell in cells}
+    return len(shapes) == 1 and None not in shapes
+
+
+def _named(variables: dict[str, np.ndarray], names: set[str]) -> list[np.ndarray]:
+    return [
+        value
+        for name, value in variables.items()
+        if name.rpartition(".")[2].lower().replace("_", "") in names
+    ]
+
+
+def _samples(variables: dict[str, np.ndarray], name: str | None) -> np.ndarray:
+    matrices = {
+        key: value
+        for key, value in variables.items()
+        if value.dtype.kind in "fiu" and value.ndim >= 2 and value.size > max(value.shape)
+    }
+    if name is not None:
+        if name not in variables:
+            raise InputError(f"It has no variable '{name}'. {suggest(name, matrices)}")
+        return np.atleast_2d(variables[name])
+    found = _named(matrices, _SAMPLE_NAMES) or list(matrices.values())
+    if len(found) != 1:
+        raise InputError(
+            f"It holds {len(matrices)} matrices among its variables ({listed(variables)}). Name "
+            "the one with the EEG as `stream` under [eeg] in study.toml."
+        )
+    return found[0]
