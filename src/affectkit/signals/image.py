@@ -26,7 +26,7 @@ class Picture(Recording):
         return np.asarray(Pillow.fromarray(self.rgb).convert("L"))
 
     def square(self, side_px: int) -> np.ndarray:
-        """The whole picture, squeezed to (side, side, 3): a crop could lose what moves the viewer."""
+        """Squeezed to (side, side, 3): a crop could lose the part that moves the viewer."""
         return np.asarray(Pillow.fromarray(self.rgb).resize((side_px, side_px)))
 
 

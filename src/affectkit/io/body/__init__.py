@@ -1,1 +1,35 @@
-"""Body signals."""
+"""Skin conductance, ECG, pulse and breathing from tables, EDF, BDF and XDF."""
+
+from importlib import import_module
+from pathlib import Path
+
+from affectkit.errors import InputError, listed
+from affectkit.io.body.options import BodyOptions
+from affectkit.signals.body.recording import Body
+
+__all__ = ["FORMATS", "BodyOptions", "read_body"]
+
+# The module and function that read each kind of file; a module is imported when first needed.
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".xlsx", ".gz"), "table.read_body_table"),
+    **dict.fromkeys((".edf", ".bdf"), "edf.read_body_edf"),
+    ".xdf": "xdf.read_body_xdf",
+}
+
+
+def read_body(path: str | Path, options: BodyOptions | None = None) -> Body:
+    """Read the body signals of a file, which may hold others too, by their names."""
+    path = Path(path)
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(
+            f"{path}: '{path.suffix}' is not a known kind of body file. Use one of {listed(FORMATS)}."
+        )
+    module, function = FORMATS[path.suffix.lower()].split(".")
+    try:
+        return getattr(import_module(f"{__name__}.{module}"), function)(
+            path, options or BodyOptions()
+        )
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise InputError(f"{path}: {error}") from error

@@ -1,5 +1,7 @@
 """The `[body]` table of study.toml."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 
 
@@ -10,14 +12,13 @@ class BodyOptions(BaseModel):
 
     rate_hz: PositiveFloat | None = None
     """Samples a second of a table without times."""
-    time: str | None = None
+    time_column: str | None = None
     """The column of times, where its name is unusual."""
-    time_unit: str | None = None
-    """`s`, `ms`, `us` or `ns`."""
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
     skin: str | None = None
     """The column or channel of skin conductance, where its name is unusual; so too below."""
     ecg: str | None = None
     pulse: str | None = None
     breath: str | None = None
-    skin_unit: str | None = None
-    """`uS`, `nS`, `S`, `ohm` or `kohm`."""
+    skin_unit: Literal["uS", "nS", "mS", "S", "ohm", "kohm", "arbitrary"] | None = None
+    """It overrules the file's own. `arbitrary` values must rise with conductance."""

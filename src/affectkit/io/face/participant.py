@@ -54,8 +54,9 @@ def _face_ids(rows: pd.DataFrame, frames: list[np.ndarray], wanted: int, path: P
     places = np.concatenate([np.arange(len(frame)) for frame in frames])
     ids = rows["face_id"].to_numpy() if "face_id" in rows else places
     if wanted not in ids:
+        known = listed(f"{each:g}" for each in np.unique(ids))
         raise InputError(
-            f"{path}: there is no face {wanted}, only {listed(f'{each:g}' for each in np.unique(ids))}. "
+            f"{path}: there is no face {wanted}, only {known}. "
             "Correct face_id under [face] in study.toml."
         )
     return ids

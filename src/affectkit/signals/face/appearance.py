@@ -1,4 +1,4 @@
-"""What each region of a face crop looks like: the directions of its edges, its shade and contrast."""
+"""What each region of a face crop looks like: its edges, shade and contrast."""
 
 import numpy as np
 

@@ -1,0 +1,173 @@
+"""Features of the participant's face."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from affectkit.errors import InputError, listed
+from affectkit.features.blocks import Block
+from affectkit.features.cache import digest
+from affectkit.features.encoder import Encoder
+from affectkit.features.extractor import Extractor, Facts, Measured, Selection, Trial
+from affectkit.io.face.options import FaceOptions
+from affectkit.signals.face.recording import CROP_PX, Face, Measure
+from affectkit.signals.face.regions import REGIONS
+from affectkit.signals.spans import span_means
+from affectkit.study.config import Config
+
+# No maximum or count: those grow with a trial's length, which must not be an input.
+STATISTICS = ("mean", "sd")
+MIN_SEEN_SHARE = 0.25
+CROPS_PER_TRIAL = 4  # a window has one, which keeps a study's crops within memory
+
+
+class FaceExtractor(Extractor):
+    """Summaries of the measures in the files, and crops where there are pictures.
+
+    Axes: `face` (measure, statistic); `face_regions` (region, descriptor), NaN where a descriptor
+    is not of that region; `face_crops` (step, y, x), from 0 to 1, with no step for tables;
+    `face_embedding` (dimension).
+    """
+
+    SETS = ("face", "face_regions", "face_crops", "face_embedding")
+    DEFAULT_SETS = ("face",)
+
+    measures: tuple[Measure, ...] = ()
+    has_crops: bool = True
+    encoder: Encoder | None = None
+    landmark_model_content: str = ""
+
+    @classmethod
+    def configure(cls, sets: tuple[str, ...], config: Config, selection: Selection) -> Self:
+        options = config.table("face", FaceOptions)
+        embeds = "face_embedding" in sets
+        return cls(
+            sets=sets,
+            window_s=selection.window_s,
+            encoder=Encoder.find(options.encoder, config.folder) if embeds else None,
+            landmark_model_content=digest(options.landmark_model) if options.landmark_model else "",
+        )
+
+    def survey(self, recording: Face) -> Facts:
+        measures = [list(measure) for measure in recording.measures]
+        return {"measures": measures, "has_crops": recording.crops is not None}
+
+    def settled(self, facts: Mapping[str, Facts]) -> Self:
+        measures = (Measure(*one) for found in facts.values() for one in found["measures"])
+        has_crops = any(found["has_crops"] for found in facts.values())
+        if self.encoder and not has_crops:
+            raise InputError(
+                "face_embedding needs videos or photographs, but the face files are tables. "
+                "Choose another --set."
+            )
+        settings = {"measures": tuple(dict.fromkeys(measures)), "has_crops": has_crops}
+        return self.model_copy(update=settings)
+
+    def prepare(self, recording: Face) -> Face:
+        """Match measures by name. A few may be absent; most are only in another program's file."""
+        absent = [one for one in self.measures if one not in recording.measures]
+        if not absent:
+            return recording
+        labels = listed(one.label for one in absent)
+        if 2 * len(absent) >= len(self.measures):
+            raise InputError(
+                f"It lacks most of the face measures of the other files, or of the model: {labels}. "
+                "Use videos throughout, or tables from one program."
+            )
+        empty = dict.fromkeys(absent, np.full(len(recording.times_s), np.nan))
+        note = f"Face measures that the file lacks count as missing: {labels}."
+        return replace(
+            recording, measures=recording.measures | empty, notes=(*recording.notes, note)
+        )
+
+    def measure(self, recording: Face, trial: Trial) -> Measured:
+        starts, stops = _spans(recording.times_s, trial)
+        seen_share = np.nan_to_num(span_means(recording.found * 1.0, starts, stops))
+        usable = (
+            seen_share * (stops - starts) * recording.frame_s >= MIN_SEEN_SHARE * trial.length_s
+        )
+        summaries = self._summaries(recording, starts, stops)
+        builders = {
+            "face": lambda: Block(
+                summaries,
+                {"measure": tuple(one.label for one in self.measures), "statistic": STATISTICS},
+            ),
+            "face_regions": lambda: self._by_region(summaries),
+            "face_crops": lambda: self._crops(recording, trial),
+            "face_embedding": lambda: self._embedding(recording, trial),
+        }
+        blocks = {name: builders[name]() for name in self.sets}
+        for block in blocks.values():
+            block.values[~usable] = np.nan
+        if usable.all():
+            return Measured(blocks)
+        rows = "trial" if self.window_s is None else "window"
+        note = f"No face data where the face is seen for under {MIN_SEEN_SHARE:.0%} of a {rows}."
+        return Measured(blocks, (note,))
+
+    def quality(self, recording: Face) -> Mapping[str, float | str]:
+        gaps_s = np.diff(recording.gaps_s()).ravel()
+        return {
+            "rate_hz": 1 / recording.frame_s,
+            "frames": len(recording.times_s),
+            "frames_with_face": int(recording.found.sum()),
+            "lost_percent": 100 * float(gaps_s.sum()) / recording.duration_s,
+            "longest_gap_s": float(gaps_s.max(initial=0)),
+        }
+
+    def _summaries(self, face: Face, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Shape (rows, measures, statistics)."""
+        first = starts.min()
+        frames = np.column_stack([face.measures[one][first : stops.max()] for one in self.measures])
+        mean, square = (
+            span_means(frames.astype(float) ** power, starts - first, stops - first)
+            for power in (1, 2)
+        )
+        return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=-1)
+
+    def _by_region(self, summaries: np.ndarray) -> Block:
+        regions = [
+            region for region in REGIONS if any(one.region == region for one in self.measures)
+        ]
+        names = list(dict.fromkeys(one.name for one in self.measures))
+        values = np.full((len(summaries), len(regions), len(names), len(STATISTICS)), np.nan)
+        rows = [regions.index(one.region) for one in self.measures]
+        values[:, rows, [names.index(one.name) for one in self.measures]] = summaries
+        descriptors = tuple(f"{name}_{statistic}" for name in names for statistic in STATISTICS)
+        axes = {"region": tuple(regions), "descriptor": descriptors}
+        return Block(values.reshape(len(values), len(regions), -1), axes)
+
+    def _crops(self, face: Face, trial: Trial) -> Block:
+        chosen, crops = self._chosen_crops(face, trial)
+        values = np.full((*chosen.shape, CROP_PX, CROP_PX), np.nan, np.float32)
+        values[chosen] = crops / np.float32(255)
+        places = tuple(map(str, range(CROP_PX)))
+        return Block(values, {"step": places[: chosen.shape[1]], "y": places, "x": places})
+
+    def _embedding(self, face: Face, trial: Trial) -> Block:
+        assert self.encoder is not None
+        chosen, crops = self._chosen_crops(face, trial)
+        embedded = self.encoder.describe(crops)
+        counts = chosen.sum(axis=1)
+        return replace(
+            embedded, values=span_means(embedded.values, counts.cumsum() - counts, counts.cumsum())
+        )
+
+    def _chosen_crops(self, face: Face, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+        """Which steps of each row have a crop, and those crops, spread evenly through the row."""
+        n_steps = (CROPS_PER_TRIAL if self.window_s is None else 1) if self.has_crops else 0
+        starts, stops = _spans(face.crop_times_s, trial)
+        available = (stops - starts)[:, None]
+        steps = np.arange(n_steps)
+        chosen = steps < available
+        places = starts[:, None] + (steps + 0.5) * np.maximum(available / max(n_steps, 1), 1)
+        crops = np.empty((0, CROP_PX, CROP_PX), np.uint8) if face.crops is None else face.crops
+        return chosen, crops[places[chosen].astype(int)]
+
+
+def _spans(times_s: np.ndarray, trial: Trial) -> np.ndarray:
+    """The first frame of each row, and the one after its last."""
+    # The microsecond keeps rounding from moving a frame that lies on an edge.
+    return np.searchsorted(times_s, np.add.outer([0, trial.length_s], trial.starts_s) - 1e-6)

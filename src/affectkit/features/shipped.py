@@ -1,0 +1,69 @@
+"""Features that a benchmark supplies, cut to our rows."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+
+from affectkit.errors import InputError, listed, suggest
+from affectkit.features.blocks import Block
+from affectkit.features.extractor import Extractor, Measured, Selection, Trial
+from affectkit.signals.shipped import Shipped
+from affectkit.signals.spans import span_means
+from affectkit.study.config import Config
+
+
+class ShippedExtractor(Extractor):
+    """A row is the mean of the benchmark's windows that it overlaps. The study lists the sets."""
+
+    SETS = ()
+    DEFAULT_SETS = ()
+
+    channels: tuple[str, ...] = ()
+    bands: tuple[str, ...] = ()
+
+    @classmethod
+    def configure(cls, sets: tuple[str, ...], config: Config, selection: Selection) -> Self:
+        return cls(sets=sets, **selection._asdict())
+
+    def measure(self, recording: Shipped, trial: Trial) -> Measured:
+        if not isinstance(recording, Shipped) or not recording.values.keys() >= set(self.sets):
+            raise InputError(
+                f"This needs a benchmark's own '{listed(self.sets)}' features, which the file does "
+                "not hold. Name the folder of features that the model was trained on."
+            )
+        starts = np.floor(trial.starts_s / recording.window_s + 1e-6).astype(int)
+        stops = np.ceil((trial.starts_s + trial.length_s) / recording.window_s - 1e-6).astype(int)
+        blocks = {
+            name: self._selected(
+                name, Block(span_means(recording.values[name], starts, stops), recording.axes[name])
+            )
+            for name in self.sets
+        }
+        if (self.window_s or recording.window_s) % recording.window_s == 0:
+            return Measured(blocks)
+        note = (
+            f"The benchmark's features last {recording.window_s:g} s each, so windows share them."
+        )
+        return Measured(blocks, (note,))
+
+    def quality(self, recording: Shipped) -> Mapping[str, float | str]:
+        values = next(iter(recording.values.values()))
+        return {"windows": len(values), "lost_percent": 100 * float(np.isnan(values).mean())}
+
+    def _selected(self, name: str, block: Block) -> Block:
+        if self.channels and "pair" in block.axes:
+            raise InputError(
+                f"The benchmark does not say which electrodes each row of '{name}' pairs, so "
+                "--channels cannot apply. Leave it out, or use the raw signals."
+            )
+        for axis, wanted in (("channel", self.channels), ("band", self.bands)):
+            if wanted and axis in block.axes:
+                known = {label.casefold(): label for label in block.axes[axis]}
+                if absent := [label for label in wanted if label.casefold() not in known]:
+                    raise InputError(
+                        f"The benchmark's features have no {axis} '{absent[0]}'. "
+                        + suggest(absent[0], known.values())
+                    )
+                block = block.select(axis, [known[label.casefold()] for label in wanted])
+        return block

@@ -1,0 +1,1 @@
+"""Skin conductance, heart and breathing: the recording type, and measures from NeuroKit2."""
