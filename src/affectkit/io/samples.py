@@ -17,6 +17,8 @@ from affectkit.io.numerals import MISSING, to_numbers
 from affectkit.io.workbook import read_sheet
 
 CUT_ROW_NOTE = "The last row was cut short, and was left out."
+# The parser trims numbers but not these, and some devices right-align their columns.
+PADDED_MISSING = [*MISSING, *(" " * width + word for word in (".", "nan") for width in range(1, 8))]
 
 
 class Samples(NamedTuple):
@@ -28,12 +30,16 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class SampleFile:
-    """An export whose header is known, so that a reader can choose its columns before parsing."""
+    """An export whose header is known, so that a reader can choose its columns before parsing.
+
+    `line_numbers` says where each row of `body` stands, if they were picked from among others.
+    """
 
     path: Path
     layout: Layout
     preamble: str
     body: bytes
+    line_numbers: np.ndarray | None = None
 
     @classmethod
     def open(cls, path: str | Path, expect: Sequence[str] = ()) -> Self:
@@ -121,10 +127,16 @@ class SampleFile:
         ends = np.flatnonzero(np.frombuffer(self.body + b"\n", np.uint8) == ord("\n"))
         starts = np.append(0, ends + 1)
         padding = f' "{self.layout.separator}'.encode()
-        for row in np.flatnonzero(~filled):
-            at = frame.index[row] - self.layout.header_line - 1
+        empty = np.flatnonzero(~filled)
+        places = np.searchsorted(self._lines(len(ends)), frame.index[empty])
+        for row, at in zip(empty, places, strict=True):
             filled[row] = bool(self.body[starts[at] : ends[at]].strip(padding))
         return frame[filled]
+
+    def _lines(self, rows: int) -> np.ndarray:
+        if self.line_numbers is not None:
+            return self.line_numbers
+        return np.arange(rows) + self.layout.header_line + 1
 
     def _parse(
         self, types: dict[str, pa.DataType], ragged: bool
@@ -137,18 +149,19 @@ class SampleFile:
             width = len(layout.columns)
         odd_rows: dict[int, str] = {}
         table = self._parse_rows(self.body, width, types, odd_rows)
-        lines = np.arange(len(table) + len(odd_rows)) + layout.header_line + 1
-        lines = np.delete(lines, np.array(list(odd_rows), dtype=int) - 1)
+        all_lines = self._lines(len(table) + len(odd_rows))
+        lines = np.delete(all_lines, np.array(list(odd_rows), dtype=int) - 1)
         last_row = self.body.rstrip().count(b"\n") + 1 if odd_rows else 0
+        needed_at_end = width if self.body[-1:] != b"\n" else 0 if ragged else named
         notes: tuple[str, ...] = ()
         mended: dict[int, str] = {}
         for row, row_text in odd_rows.items():
-            line = row + layout.header_line
+            line = int(all_lines[row - 1])
             _, fields = next(split_rows(row_text[:100_000], layout.separator), (0, []))
             layout.check_fits(fields, self.path, line)
             if not fields or row_text.startswith("#"):
                 continue
-            if len(fields) < named and row == last_row and not (ragged and self.body[-1:] == b"\n"):
+            if row == last_row and len(fields) < needed_at_end:
                 notes = (CUT_ROW_NOTE,)
             elif len(fields) < named and not ragged:
                 raise InputError(
@@ -197,7 +210,7 @@ class SampleFile:
             arrow_csv.ConvertOptions(
                 include_columns=list(types),
                 column_types=types,
-                null_values=MISSING,
+                null_values=PADDED_MISSING,
                 decimal_point="," if decimal_comma else ".",
                 check_utf8=False,
             ),

@@ -36,11 +36,15 @@ EVENT_COLUMNS = (
 
 @dataclass(frozen=True)
 class Screen:
-    """What is known of a flat screen, or scene image, that the eye faces at its centre."""
+    """What is known of a flat screen, or scene image, that the eye faces at its centre.
+
+    Angles need `size_mm` and `distance_mm`, or else `size_px` and `px_per_deg` at the centre.
+    """
 
     size_px: tuple[float, float] | None = None
     size_mm: tuple[float, float] | None = None
     distance_mm: float | None = None
+    px_per_deg: tuple[float, float] | None = None
 
     def convert(self, points: ArrayLike, unit: PositionUnit, to: PositionUnit) -> np.ndarray | None:
         """Change the unit of points, shape (..., 2); None where too little is known for that.
@@ -56,9 +60,12 @@ class Screen:
         size_px = np.array(self.size_px)
         if "deg" not in (unit, to):
             return points / size_px if unit == "px" else points * size_px
-        if self.size_mm is None or self.distance_mm is None:
+        if self.size_mm and self.distance_mm:
+            size_over_distance = np.array(self.size_mm) / self.distance_mm
+        elif self.size_px and self.px_per_deg:
+            size_over_distance = np.radians(size_px / self.px_per_deg)
+        else:
             return None
-        size_over_distance = np.array(self.size_mm) / self.distance_mm
         if unit == "deg":
             fractions = np.tan(np.radians(points)) / size_over_distance + 0.5
             return self.convert(fractions, "fraction", to)

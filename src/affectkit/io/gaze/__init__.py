@@ -1,0 +1,27 @@
+"""Eye trackers' files, recognised by their content."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from affectkit.io.gaze.options import GazeOptions
+
+if TYPE_CHECKING:
+    from affectkit.signals.gaze.recording import Gaze
+
+SUFFIXES = frozenset({".asc", ".csv", ".tsv", ".txt", ".xlsx", ".xdf"})
+
+
+def read_gaze(path: str | Path, options: GazeOptions | None = None) -> "Gaze":
+    """Read an eye tracker's export: a file, gzipped or not, or a Pupil Labs folder."""
+    from affectkit.io.gaze.draft import finish
+    from affectkit.io.gaze.formats import read_draft
+
+    options = options or GazeOptions()
+    return finish(read_draft(Path(path), options), options)
+
+
+def companions(path: str | Path) -> list[Path]:
+    """The other files that `read_gaze` may read for this one."""
+    from affectkit.io.gaze.formats import other_files
+
+    return other_files(Path(path))

@@ -1,0 +1,190 @@
+"""Exports of Pupil Core, Pupil Invisible and Neon: a folder of tables, read as one recording."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from affectkit.errors import InputError
+from affectkit.io.gaze import roles as by_role
+from affectkit.io.gaze.draft import Draft
+from affectkit.io.gaze.options import GazeOptions
+from affectkit.io.gaze.roles import Columns
+from affectkit.io.tables import SampleFile
+from affectkit.signals.recording import Marker
+
+HEADER_NAMES = ("gaze_timestamp", "pupil_timestamp", "start_timestamp", "confidence", "label")
+HEADER_NAMES += ("timestamp [ns]", "start timestamp [ns]")
+FILE_NAMES = ("gaze_positions", "gaze", "pupil_positions", "3d_eye_states", "pupil", "fixations")
+FILE_NAMES += ("saccades", "blinks", "annotations", "events")
+# The columns that tell each table, in the order of reading: gaze gives the time stamps.
+SIGNS = {
+    "core gaze": ("gazetimestamp|timestamp|worldtimestamp", "normposx", "basedata|gazetimestamp"),
+    "cloud gaze": ("timestampns", "gazexpx|azimuthdeg"),
+    "core pupil": ("pupiltimestamp|timestamp|worldtimestamp", "eyeid|id", "diameter(3d)?"),
+    "cloud pupil": ("timestampns", "pupildiameter(left|right)?mm"),
+    "core fixation": ("starttimestamp", "duration", "normposx"),
+    "core blink": ("starttimestamp", "duration", "endtimestamp"),
+    "cloud fixation": ("starttimestampns", "endtimestampns", "fixationid"),
+    "cloud saccade": ("starttimestampns", "endtimestampns", "saccadeid"),
+    "cloud blink": ("starttimestampns", "endtimestampns", "blinkid"),
+    "core marker": ("timestamp", "label", "duration", "index"),
+    "cloud marker": ("timestampns", "name", "type"),
+}
+CORE = {
+    "time": "(gaze|pupil|start)timestamp timestamp worldtimestamp",
+    "duration": "duration",
+    "x": "normposx",
+    "y": "normposy",
+    "confidence": "confidence",
+    "label": "label",
+} | {f"{axis}_3d": f"gazepoint3d{axis}" for axis in "xyz"}
+CORE_PUPIL = {"time": CORE["time"], "eye": "eyeid id", "confidence": "confidence"}
+CORE_PUPIL |= {"mm": "diameter3d", "px": "diameter", "method": "method"}
+CORE_EYES = {0: "right", 1: "left"}
+CLOUD = {
+    "stamp": "(start)?timestampns",
+    "end_stamp": "endtimestampns",
+    "valid": "worn",
+    "blink_number": "blinkid",
+    "pupil": "pupildiameter<eye>mm",
+    "amplitude_deg": "amplitudedeg",
+    "label": "name",
+}
+CLOUD_POSITIONS = {
+    "deg": {"x": "azimuthdeg", "y": "elevationdeg"},
+    "px": {"x": "(gaze|fixation)xpx", "y": "(gaze|fixation)ypx"},
+}
+
+
+def table_kind(names: Sequence[str]) -> str | None:
+    keys = "\n".join(map(by_role.key, names))
+    for kind, signs in SIGNS.items():
+        if all(re.search(f"^(?:{sign})$", keys, re.MULTILINE) for sign in signs):
+            return kind
+    return None
+
+
+def recognises(file: SampleFile) -> bool:
+    return table_kind(file.columns) is not None
+
+
+def siblings(path: Path) -> list[Path]:
+    """The export's other tables: `p1_blinks.csv` belongs to `p1_gaze.csv`."""
+    name = re.fullmatch(
+        f"(.*?)({'|'.join(FILE_NAMES)})(?!.*(?:gaze|fixations|blinks))(.*?)(\\.gz)?", path.name
+    )
+    if not name:
+        return []
+    names = (f"{name[1]}{table}{name[3]}{end}" for table in FILE_NAMES for end in ("", ".gz"))
+    return [other for other in map(path.with_name, names) if other != path and other.is_file()]
+
+
+def read(file: SampleFile, options: GazeOptions) -> Draft:
+    others = (SampleFile.open(path, HEADER_NAMES) for path in siblings(file.path))
+    tables = {table_kind(table.columns): table for table in (*others, file)}
+    family = str(table_kind(file.columns)).split()[0]
+    draft = Draft(file.path, head_mounted=True)
+    start_ns = None
+    placed = False
+    for kind in SIGNS:
+        if kind not in tables or not kind.startswith(family):
+            continue
+        if kind == "core pupil":
+            _add_core_pupils(draft, tables[kind], options)
+            continue
+        if family == "core":
+            columns, unit, notes = _load_core(tables[kind], kind)
+        else:
+            columns, unit, notes, start_ns = _load_cloud(tables[kind], start_ns)
+        if "x" in columns and not placed:
+            draft.position_unit, placed = unit, True
+        elif "x" in columns and unit != draft.position_unit:
+            del columns["x"], columns["y"]
+        part = _part(kind.split()[1], columns, tables[kind].path, options, notes)
+        part.position_unit = draft.position_unit
+        draft.add(part)
+    draft.clock_s = (start_ns or 0) / 1e9
+    return draft
+
+
+def core_positions(columns: Columns) -> str:
+    """Make `x` and `y` angles where the 3D gaze point is given; return their unit."""
+    if {"x_3d", "y_3d", "z_3d"} <= columns.keys() and np.isfinite(columns["z_3d"]).any():
+        columns["x"], columns["y"] = by_role.angles_deg(*(columns[f"{axis}_3d"] for axis in "xyz"))
+        return "deg"
+    if "y" in columns:
+        columns["y"] = 1 - columns["y"]
+    return "fraction"
+
+
+def _part(what: str, columns: Columns, path: Path, options: GazeOptions, notes: list[str]) -> Draft:
+    if what in ("gaze", "pupil"):
+        if "blink_number" in columns:  # the network gives a gaze even while the eyes are shut
+            columns["gaze_valid"] = np.isnan(columns["blink_number"])
+            notes.append("Gaze during the device's blinks counts as lost.")
+        return by_role.draft_samples(columns, path, options, notes)
+    if what == "marker":
+        columns = by_role.take(columns, np.isfinite(columns["time"]))
+        durations_s = np.nan_to_num(columns.get("duration", np.zeros_like(columns["time"])))
+        markers = map(Marker, columns["time"].tolist(), columns["label"], durations_s.tolist())
+        return Draft(path, markers=list(markers), notes=notes)
+    columns["event"] = np.full(len(columns["time"]), what, dtype=object)
+    return by_role.draft_events(columns, path, notes)
+
+
+def _load_core(file: SampleFile, kind: str) -> tuple[Columns, str, list[str]]:
+    columns, notes = by_role.load(file, by_role.match(file.columns, CORE), ["label"])
+    if kind == "core fixation":  # in milliseconds, while those of blinks are in seconds
+        columns["duration"] = columns["duration"] / 1000
+    return columns, core_positions(columns), notes
+
+
+def _add_core_pupils(draft: Draft, file: SampleFile, options: GazeOptions) -> None:
+    """Each eye has its own rows and time stamps, and a row for each of two methods."""
+    columns, notes = by_role.load(file, by_role.match(file.columns, CORE_PUPIL), ["method"])
+    unit = "mm" if "px" not in columns or (columns.get("mm", np.zeros(1)) > 0).any() else "px"
+    if "method" in columns:
+        from_3d = np.char.find(columns["method"].astype(str), "3d") >= 0
+        columns = by_role.take(columns, from_3d if unit == "mm" or from_3d.all() else ~from_3d)
+    for number, eye in CORE_EYES.items():
+        own = by_role.take(columns | {f"{eye}_pupil": columns[unit]}, columns["eye"] == number)
+        if len(own["time"]):
+            part = by_role.draft_samples(own, file.path, options, notes)
+            part.pupil_unit = unit
+            draft.add(part)
+
+
+def _load_cloud(
+    file: SampleFile, start_ns: int | None
+) -> tuple[Columns, str, list[str], int | None]:
+    """Nanoseconds since 1970 outgrow a float, so the first stamp is taken off as an integer."""
+    unit = "deg" if by_role.match(file.columns, CLOUD_POSITIONS["deg"]) else "px"
+    roles = by_role.match(file.columns, CLOUD | CLOUD_POSITIONS[unit])
+    columns, notes = by_role.load(file, roles, ("stamp", "label", "valid"))
+    for role in sorted({"stamp", "end_stamp"} & roles.keys(), reverse=True):
+        try:
+            stamps_ns = columns[role].astype(np.int64)
+        except (ValueError, OverflowError):
+            row = next(
+                at
+                for at, cell in enumerate(columns[role])
+                if not re.fullmatch(r"\d{1,18}|1\d{18}", cell)
+            )
+            raise InputError(
+                f"{file.path}, line {columns['line'][row]}: '{columns[role][row]}' is not a whole "
+                "number of nanoseconds. Spreadsheets round these; use the original export."
+            ) from None
+        if start_ns is None and len(stamps_ns):
+            start_ns = int(stamps_ns[0])
+        columns["time" if role == "stamp" else "end"] = (stamps_ns - (start_ns or 0)) / 1e9
+    if "end" in columns:
+        columns["duration"] = columns["end"] - columns["time"]
+    if "valid" in columns:
+        columns["valid"] = ~np.isin(
+            columns["valid"], ("0", "0.0", "0,0", "False", "FALSE", "false")
+        )
+    if unit == "deg" and "y" in columns:
+        columns["y"] = -columns["y"]
+    return columns, unit, notes, start_ns
