@@ -41,11 +41,12 @@ def filter_both_ways(tile: np.ndarray, sections: tuple, dc_gain: float, state: n
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
-def add_sums(windows: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
-    """Add up `windows` (windows, samples, lanes) and their squares along the samples."""
-    for window in range(windows.shape[0]):
-        for time in range(windows.shape[1]):
-            for lane in range(windows.shape[2]):
-                value = np.float64(windows[window, time, lane])
-                sums[window, lane] += value
-                squares[window, lane] += value * value
+def add_sums(by_lane: np.ndarray, length: int, sums: np.ndarray, squares: np.ndarray) -> None:
+    """Add up (samples, lanes), and its squares, over each run of `length` samples."""
+    for run in range(sums.shape[0]):
+        samples = by_lane[run * length : (run + 1) * length]
+        for time in range(samples.shape[0]):
+            for lane in range(samples.shape[1]):
+                value = np.float64(samples[time, lane])
+                sums[run, lane] += value
+                squares[run, lane] += value * value

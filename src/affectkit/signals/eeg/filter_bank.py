@@ -1,15 +1,92 @@
 """What a bank of zero-phase band filters yields: power, differential entropy, covariance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from affectkit.signals.eeg.bands import DEFAULT_BANDS, Band
-from affectkit.signals.eeg.biquads import add_sums
-from affectkit.signals.eeg.filters import butterworth, tiles
+from affectkit.signals.eeg.filters import butterworth, stretches
 
-# Far below any amplifier's noise; it keeps the logarithm of a flat stretch finite.
+if TYPE_CHECKING:
+    from affectkit.signals.eeg.tiles import Tile
+
+# Far below any amplifier's noise; it keeps logarithms and ratios of a flat stretch finite.
 POWER_FLOOR_UV2 = 1e-12
+
+
+class BandStatistics(NamedTuple):
+    """In µV². Parts that were not asked for are empty."""
+
+    power: np.ndarray  # (rows, bands, channels)
+    step_power: np.ndarray  # (rows, steps, bands, channels)
+    covariance: np.ndarray  # (rows, bands, channels, channels)
+
+
+def band_statistics(
+    rows_uv: np.ndarray,
+    rate_hz: float,
+    bands: Sequence[Band],
+    *,
+    start: int = 0,
+    usable: np.ndarray | None = None,
+    step: int = 0,
+    covariance: bool = False,
+) -> BandStatistics:
+    """Filter (rows, channels, samples) once per band, and gather all that is asked for.
+
+    Samples before `start` only settle the filters. Of the others, those that are not `usable`
+    are left out after filtering. `step` is the number of samples in each step.
+    """
+    from affectkit.signals.eeg.biquads import add_sums
+
+    rows, channels, samples = rows_uv.shape
+    length = step or samples - start
+    shape = (rows, -(-(samples - start) // length), len(bands), channels)
+    sums, squares = np.zeros((2, *shape))
+    products = np.zeros((rows * covariance, len(bands), channels, channels), np.float32)
+    for run, first, band, tile, by_lane in _band_signals(rows_uv, rate_hz, bands, start, step or 1):
+        if usable is not None:
+            by_lane[~usable[first : first + len(by_lane)]] = 0
+        totals = np.zeros((2, -(-len(by_lane) // length), by_lane.shape[1]))
+        add_sums(by_lane, length, *totals)
+        steps = slice(first // length, first // length + totals.shape[1])
+        sums[run, steps, band] += tile.unpack(totals[0]).mT
+        squares[run, steps, band] += tile.unpack(totals[1]).mT
+        if covariance:
+            signals = tile.unpack(by_lane)
+            products[run, band] += signals @ signals.mT
+
+    count = samples - start if usable is None else int(usable.sum())
+    totals, whole_steps = sums.sum(axis=1), slice((samples - start) // step if step else 0)
+    if covariance:
+        means = (totals / count).astype(np.float32)
+        products /= count
+        products -= means[..., :, None] * means[..., None, :]
+    return BandStatistics(
+        _variance(totals, squares.sum(axis=1), count),
+        _variance(sums[:, whole_steps], squares[:, whole_steps], length),
+        products,
+    )
+
+
+def _band_signals(
+    rows_uv: np.ndarray, rate_hz: float, bands: Sequence[Band], start: int, multiple: int
+) -> Iterator[tuple[slice, int, int, "Tile", np.ndarray]]:
+    """Yield each piece's rows, first sample after `start`, band, tile and filtered samples."""
+    from affectkit.signals.eeg.tiles import tiles
+
+    designs = [butterworth(band.low_hz, band.high_hz, rate_hz) for band in bands]
+    reach = max(design.reach for design in designs)
+    for outer, inner in stretches(rows_uv.shape[-1], reach, start, multiple):
+        first = outer.start + inner.start - start
+        for run, tile in tiles(rows_uv[..., outer]):
+            for band, design in enumerate(designs):
+                yield run, first, band, tile, tile.filtered(design)[inner]
+
+
+def _variance(sums: np.ndarray, squares: np.ndarray, count: int) -> np.ndarray:
+    return np.maximum(squares / count - (sums / count) ** 2, 0).astype(np.float32)
 
 
 def band_power(
@@ -22,23 +99,10 @@ def band_power(
 
     With `window_s`, the whole signal is filtered and then cut: (..., windows, bands, channels).
     """
-    *leading, channels, samples = samples_uv.shape
-    rows = samples_uv.reshape(-1, channels, samples)
-    length = round(window_s * rate_hz) if window_s else samples
-    power = np.empty((len(rows), samples // length, len(bands), channels), np.float32)
-    for run, tile in tiles(rows):
-        for index, band in enumerate(bands):
-            filtered = tile.filtered(butterworth(band.low_hz, band.high_hz, rate_hz))
-            power[run, :, index] = tile.unpack(window_variances(filtered, length)).swapaxes(1, 2)
-    return power.reshape(*leading, *power.shape[1 if window_s else 2 :])
-
-
-def window_variances(by_lane: np.ndarray, length: int) -> np.ndarray:
-    """Variance of (samples, lanes) in each whole window of `length`, shape (windows, lanes)."""
-    count, lanes = len(by_lane) // length, by_lane.shape[1]
-    sums, squares = np.zeros((2, count, lanes))
-    add_sums(by_lane[: count * length].reshape(count, length, lanes), sums, squares)
-    return np.maximum(squares / length - (sums / length) ** 2, 0)
+    rows = samples_uv.reshape(-1, *samples_uv.shape[-2:])
+    statistics = band_statistics(rows, rate_hz, bands, step=round((window_s or 0) * rate_hz))
+    power = statistics.step_power if window_s else statistics.power
+    return power.reshape(*samples_uv.shape[:-2], *power.shape[1:])
 
 
 def gaussian_entropy(power_uv2: np.ndarray) -> np.ndarray:
@@ -64,18 +128,6 @@ def band_covariance(
     samples_uv: np.ndarray, rate_hz: float, bands: Sequence[Band] = DEFAULT_BANDS
 ) -> np.ndarray:
     """Covariance in µV² of (..., channels, samples), shape (..., bands, channels, channels)."""
-    *leading, channels, samples = samples_uv.shape
-    rows = samples_uv.reshape(-1, channels, samples)
-    result = np.empty((len(rows), len(bands), channels, channels), np.float32)
-    for run, tile in tiles(rows):
-        for index, band in enumerate(bands):
-            filtered = tile.filtered(butterworth(band.low_hz, band.high_hz, rate_hz))
-            result[run, index] = covariance(tile.unpack(filtered))
-    return result.reshape(*leading, *result.shape[1:])
-
-
-def covariance(signals: np.ndarray) -> np.ndarray:
-    """Covariance of (..., channels, samples) whose means are small, as after a band-pass."""
-    samples = signals.shape[-1]
-    means = signals @ np.full((samples, 1), 1 / samples, signals.dtype)
-    return signals @ signals.mT / samples - means * means.mT
+    rows = samples_uv.reshape(-1, *samples_uv.shape[-2:])
+    covariance = band_statistics(rows, rate_hz, bands, covariance=True).covariance
+    return covariance.reshape(*samples_uv.shape[:-2], *covariance.shape[1:])

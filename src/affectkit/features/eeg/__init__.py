@@ -1,0 +1,1 @@
+"""The EEG part of a recipe: its extractor and its table of feature sets."""

@@ -1,0 +1,143 @@
+"""Every EEG feature set: a function from clean rows to a block, and one line in `SETS`."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from affectkit.features.blocks import Block
+from affectkit.features.eeg.rows import Rows
+from affectkit.signals.eeg import connectivity, time_domain, wavelets
+from affectkit.signals.eeg.batches import ratio
+from affectkit.signals.eeg.filter_bank import gaussian_entropy
+from affectkit.signals.eeg.montage import GRID_SIZE, front_back_pairs, left_right_pairs, on_grid
+from affectkit.signals.eeg.spectra import APERIODIC
+
+
+def _block(values: np.ndarray, **axes: Iterable[object]) -> Block:
+    return Block(values, {axis: tuple(map(str, labels)) for axis, labels in axes.items()})
+
+
+def _by_band(rows: Rows, values: np.ndarray, **before: Iterable[object]) -> Block:
+    return _block(values, **before, band=[band.name for band in rows.bands], channel=rows.channels)
+
+
+def _by_two_channels(rows: Rows, values: np.ndarray) -> Block:
+    return _block(values, **_by_band(rows, values).axes, channel2=rows.channels)
+
+
+def power(rows: Rows) -> Block:
+    return _by_band(rows, rows.filter_bank.power)
+
+
+def de(rows: Rows) -> Block:
+    return _by_band(rows, gaussian_entropy(rows.filter_bank.power))
+
+
+def de_steps(rows: Rows) -> Block:
+    return _by_band(rows, gaussian_entropy(rows.step_power), step=range(rows.step_power.shape[1]))
+
+
+def covariance(rows: Rows) -> Block:
+    return _by_two_channels(rows, rows.filter_bank.covariance)
+
+
+def correlation(rows: Rows) -> Block:
+    return _by_two_channels(rows, connectivity.correlation(rows.filter_bank.covariance))
+
+
+def coherence(rows: Rows, phase_only: bool = False) -> Block:
+    values = connectivity.coherence(
+        rows.own_uv, rows.rate_hz, rows.bands, rows.usable, phase_only=phase_only
+    )
+    return _by_two_channels(rows, values)
+
+
+def psd(rows: Rows) -> Block:
+    return _by_band(rows, rows.spectrum.power(rows.bands))
+
+
+def psd_relative(rows: Rows) -> Block:
+    return _by_band(rows, ratio(psd(rows).values, rows.spectrum.power([rows.broadband])))
+
+
+def spectrum(rows: Rows) -> Block:
+    frequencies_hz = np.arange(1, int(rows.broadband.high_hz) + 1)
+    return _block(rows.spectrum.at(frequencies_hz), frequency=frequencies_hz, channel=rows.channels)
+
+
+def aperiodic(rows: Rows) -> Block:
+    return _block(rows.aperiodic, measure=APERIODIC, channel=rows.channels)
+
+
+def periodic(rows: Rows) -> Block:
+    return _by_band(rows, rows.spectrum.periodic(rows.bands, rows.aperiodic))
+
+
+def hjorth(rows: Rows) -> Block:
+    values = time_domain.hjorth(rows.own_uv, rows.usable)
+    return _block(values, measure=time_domain.HJORTH, channel=rows.channels)
+
+
+def moments(rows: Rows) -> Block:
+    values = time_domain.moments(rows.own_uv, rows.usable)
+    return _block(values, measure=time_domain.MOMENTS, channel=rows.channels)
+
+
+def entropy(rows: Rows) -> Block:
+    spectral = rows.spectrum.entropy(*rows.broadband[1:])[:, None]
+    values = np.hstack([spectral, time_domain.permutation_entropy(rows.own_uv, rows.usable)])
+    return _block(values, measure=("spectral", "permutation"), channel=rows.channels)
+
+
+def wavelet(rows: Rows) -> Block:
+    values = wavelets.wavelet_bands(rows.own_uv, rows.rate_hz, rows.bands, rows.usable)
+    return _by_band(rows, values, measure=wavelets.WAVELET)
+
+
+def raw(rows: Rows) -> Block:
+    values = rows.own_uv if rows.usable is None else np.where(rows.usable, rows.own_uv, np.nan)
+    return _block(values, channel=rows.channels, sample=range(values.shape[-1]))
+
+
+def asymmetry(source: Callable, pairing: Callable, compare: Callable, rows: Rows) -> Block:
+    """Compare a set's values at the two electrodes of each pair."""
+    block, pairs = source(rows), pairing(rows.channels)
+    first, second = (block.values[..., list(side)] for side in zip(*pairs, strict=True))
+    names = [f"{rows.channels[one]}-{rows.channels[other]}" for one, other in pairs]
+    return _block(compare(first, second), band=block.axes["band"], pair=names)
+
+
+def grid(source: Callable, rows: Rows) -> Block:
+    """Lay a set's channels out on the scalp grid."""
+    block, cells = source(rows), range(GRID_SIZE)
+    axes = {axis: labels for axis, labels in block.axes.items() if axis != "channel"}
+    return _block(on_grid(block.values, rows.channels), **axes, row=cells, column=cells)
+
+
+SETS: dict[str, Callable[[Rows], Block]] = {
+    "de": de,
+    "power": power,
+    "covariance": covariance,
+    "psd": psd,
+    "psd_relative": psd_relative,
+    "dasm": partial(asymmetry, de, left_right_pairs, np.subtract),
+    "rasm": partial(asymmetry, de, left_right_pairs, ratio),
+    "dcau": partial(asymmetry, de, front_back_pairs, np.subtract),
+    "dasm_power": partial(asymmetry, psd, left_right_pairs, np.subtract),
+    "rasm_power": partial(asymmetry, psd, left_right_pairs, ratio),
+    "hjorth": hjorth,
+    "moments": moments,
+    "entropy": entropy,
+    "wavelet": wavelet,
+    "correlation": correlation,
+    "coherence": coherence,
+    "plv": partial(coherence, phase_only=True),
+    "periodic": periodic,
+    "aperiodic": aperiodic,
+    "spectrum": spectrum,
+    "grid": partial(grid, de),
+    "de_steps": de_steps,
+    "grid_steps": partial(grid, de_steps),
+    "raw": raw,
+}

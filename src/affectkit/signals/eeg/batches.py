@@ -1,0 +1,40 @@
+"""Run a measure over many signals, a cacheful at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+BATCH_VALUES = 2**16
+
+
+def per_signal(
+    measure: Callable[[np.ndarray], np.ndarray],
+    samples: np.ndarray,
+    usable: np.ndarray | None = None,
+) -> np.ndarray:
+    """Apply `measure` to (..., channels, samples), giving (..., values, channels).
+
+    `measure` maps contiguous float32 (signals, samples) to (values, signals). With `usable`, it
+    sees only those samples, joined up.
+    """
+    signals = samples.reshape(-1, samples.shape[-1])
+    size = max(BATCH_VALUES // signals.shape[1], 1)
+    batches = (signals[first : first + size] for first in range(0, len(signals), size))
+    if usable is not None:
+        batches = (batch.compress(usable, axis=1) for batch in batches)
+    values = np.hstack([measure(np.ascontiguousarray(batch, np.float32)) for batch in batches])
+    return np.moveaxis(values.reshape(-1, *samples.shape[:-1]), 0, -2).astype(np.float32)
+
+
+def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """Divide, giving 0 where a flat signal leaves nothing to divide by.
+
+    >>> ratio(np.array([1.0, 0.0]), np.array([2.0, 0.0])).tolist()
+    [0.5, 0.0]
+    """
+    return above / np.where(below == 0, np.inf, below)
+
+
+def shannon_entropy(shares: np.ndarray, axis: int) -> np.ndarray:
+    """−Σ p·ln p along an axis, in nats."""
+    return -np.vecdot(shares, np.log(np.maximum(shares, np.float32(1e-30))), axis=axis)

@@ -1,0 +1,181 @@
+"""Cleaning steps along time, for rows of signals (rows, channels, samples)."""
+
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from affectkit.errors import InputError
+from affectkit.signals.eeg.cleaning_options import Cleaning
+from affectkit.signals.eeg.filters import Filter, butterworth, zero_phase
+
+LARGE_OFFSET_UV = 100
+DRIFT_HZ = 0.5
+MAINS_HZ = (50, 60)
+MAINS_HARMONICS = 5
+
+
+class Filtering(NamedTuple):
+    """The filters for one stretch of signal; 0 is off."""
+
+    high_pass_hz: float
+    low_pass_hz: float
+    mains_hz: float
+
+    def design(self, rate_hz: float) -> Filter:
+        return butterworth(self.high_pass_hz, self.low_pass_hz or rate_hz / 2, rate_hz)
+
+    def apply(self, rows_uv: np.ndarray, rate_hz: float) -> np.ndarray:
+        if self.mains_hz:
+            rows_uv = remove_mains(rows_uv, rate_hz, self.mains_hz)
+        if not (self.high_pass_hz or self.low_pass_hz):
+            return rows_uv
+        if self.high_pass_hz:
+            rows_uv = _detrended(rows_uv)
+        # A long, even mirror image lets a slow filter settle before it meets the first sample.
+        design, samples = self.design(rate_hz), rows_uv.shape[-1]
+        margin = min(design.reach // 4, samples - 1)
+        padded = np.pad(rows_uv, ((0, 0), (0, 0), (margin, margin)), "reflect")
+        return zero_phase(padded, design)[..., margin : margin + samples]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        texts = (
+            "Offsets and drift were removed by a high-pass filter at {:g} Hz.",
+            "A low-pass filter at {:g} Hz was applied.",
+            "Mains hum at {:g} Hz and its harmonics were removed.",
+        )
+        return tuple(text.format(hz) for text, hz in zip(texts, self, strict=True) if hz)
+
+
+def choose_filters(rows_uv: np.ndarray, rate_hz: float, cleaning: Cleaning) -> list[Filtering]:
+    """Settle what is "auto" for each row, from that row alone."""
+    seconds = _seconds(rows_uv, rate_hz)
+    high_pass_hz, mains_hz = np.zeros((2, len(rows_uv)))
+    if cleaning.high_pass_hz == "auto":
+        offsets_uv = abs(seconds.mean(axis=3)).mean(axis=2).max(axis=1)
+        high_pass_hz[offsets_uv > LARGE_OFFSET_UV] = DRIFT_HZ
+    else:
+        high_pass_hz[:] = cleaning.high_pass_hz
+    mains_hz[:] = (
+        find_mains(rows_uv, rate_hz)[0] if cleaning.mains_hz == "auto" else cleaning.mains_hz
+    )
+    if (edge_hz := max(cleaning.low_pass_hz, high_pass_hz.max())) >= rate_hz / 2:
+        raise InputError(
+            f"A filter is set at {edge_hz:g} Hz, but {rate_hz:g} Hz data stops at "
+            f"{rate_hz / 2:g} Hz. Lower it under [cleaning] in study.toml."
+        )
+    return [
+        Filtering(high_pass, cleaning.low_pass_hz, mains)
+        for high_pass, mains in zip(high_pass_hz.tolist(), mains_hz.tolist(), strict=True)
+    ]
+
+
+def find_mains(rows_uv: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's mains frequency and its amplitude in µV, or zeros.
+
+    Hum counts if it exceeds 1 µV and has ten times the power of the frequencies beside it.
+    """
+    seconds = _seconds(rows_uv, rate_hz)
+    length = seconds.shape[-1]
+    parts = (seconds - seconds[..., :1]).reshape(-1, length) @ _probes(length, rate_hz)
+    power = np.square(parts).reshape(len(rows_uv), -1, 2, len(MAINS_HZ), 5).mean(axis=1).sum(axis=1)
+    hum, beside = power[..., 0], power[..., 1:].mean(axis=-1)
+    hum = np.where(hum > np.maximum(10 * beside, 1), hum, 0)
+    return np.take(MAINS_HZ, hum.argmax(axis=1)) * hum.any(axis=1), np.sqrt(hum.max(axis=1))
+
+
+@lru_cache(maxsize=32)
+def _probes(length: int, rate_hz: float) -> np.ndarray:
+    """Tapered waves that read the amplitude at each mains frequency and at four beside it."""
+    frequencies_hz = np.add.outer(MAINS_HZ, [0, -5, -4, 4, 5]).ravel()
+    taper = np.hanning(length + 1)[:-1, None]
+    waves = _waves(length, frequencies_hz / rate_hz) * np.tile(frequencies_hz < rate_hz / 2, 2)
+    return (2 * waves * taper / taper.sum()).astype(np.float32)
+
+
+def remove_mains(rows_uv: np.ndarray, rate_hz: float, mains_hz: float) -> np.ndarray:
+    """A notch about 2 Hz wide: fit the hum in each second, and subtract it.
+
+    Unlike a recursive notch, it does not ring at the ends of a short window.
+    """
+    seconds = _seconds(rows_uv, rate_hz)
+    length = seconds.shape[-1]
+    fit, waves = _hum_model(length, mains_hz / rate_hz)
+
+    def hum(blocks: np.ndarray) -> np.ndarray:
+        flat = (blocks - blocks[..., :1]).reshape(-1, length)
+        return (flat @ fit @ waves).reshape(*rows_uv.shape[:2], -1)
+
+    parts = [hum(seconds)]
+    if rest := rows_uv.shape[-1] % length:
+        parts.append(hum(rows_uv[..., -length:])[..., -rest:])
+    return rows_uv - np.concatenate(parts, axis=-1)
+
+
+@lru_cache(maxsize=32)
+def _hum_model(length: int, cycles_per_sample: float) -> tuple[np.ndarray, np.ndarray]:
+    """Least squares for harmonics whose size and phase drift, beside a trend that is kept."""
+    harmonics = cycles_per_sample * np.arange(1, MAINS_HARMONICS + 1)
+    steady = _waves(length, harmonics[harmonics < 0.5])
+    ramp = np.linspace(-1, 1, length)[:, None]
+    waves = np.hstack([steady, steady * ramp])
+    fit = np.linalg.pinv(np.hstack([waves, ramp ** np.arange(4)]))[: waves.shape[1]]
+    return fit.T.astype(np.float32), waves.T.astype(np.float32)
+
+
+def _waves(length: int, cycles_per_sample: np.ndarray) -> np.ndarray:
+    phases = 2 * np.pi * np.outer(np.arange(length), cycles_per_sample)
+    return np.hstack([np.cos(phases), np.sin(phases)])
+
+
+def _seconds(rows_uv: np.ndarray, rate_hz: float) -> np.ndarray:
+    """View the whole seconds as (rows, channels, seconds, samples); a shorter row is one."""
+    length = min(round(rate_hz), rows_uv.shape[-1])
+    whole = rows_uv.shape[-1] // length * length
+    return rows_uv[..., :whole].reshape(*rows_uv.shape[:2], -1, length)
+
+
+def _detrended(rows_uv: np.ndarray) -> np.ndarray:
+    ramp = np.linspace(-1, 1, rows_uv.shape[-1], dtype=np.float32)
+    centred = rows_uv - rows_uv[..., :1]
+    centred -= (centred @ ramp / (ramp @ ramp))[..., None] * ramp
+    return centred
+
+
+def bridge_gaps(signals: np.ndarray) -> np.ndarray:
+    """Replace what is not finite by straight lines, so that no filter can spread it.
+
+    >>> bridge_gaps(np.array([[np.nan, 1, np.nan, 3]])).tolist()
+    [[1.0, 1.0, 2.0, 3.0]]
+    """
+    known = np.isfinite(signals)
+    if known.all():
+        return signals
+    bridged = np.where(known, signals, 0)
+    for index in map(tuple, np.argwhere(known.any(axis=-1) & ~known.all(axis=-1))):
+        there, gaps = np.flatnonzero(known[index]), np.flatnonzero(~known[index])
+        bridged[index][gaps] = np.interp(gaps, there, signals[index][there])
+    return bridged
+
+
+def resample(signals: np.ndarray, from_hz: float, to_hz: float) -> np.ndarray:
+    """Polyphase resampling along the last axis, of signals without gaps."""
+    from scipy.signal import resample_poly
+
+    up, down = Fraction(to_hz / from_hz).limit_denominator(1000).as_integer_ratio()
+    # The filter's phases differ slightly in gain, which would turn a large level into a whistle.
+    level = signals[..., :1]
+    lowered = resample_poly(
+        signals - level, up, down, axis=-1, window=_anti_alias(up, down), padtype="antireflect"
+    )
+    return (lowered + level).astype(np.float32, copy=False)
+
+
+@lru_cache(maxsize=16)
+def _anti_alias(up: int, down: int) -> np.ndarray:
+    from scipy.signal import firwin
+
+    longer = max(up, down)
+    return firwin(32 * longer + 1, 1 / longer, window=("kaiser", 9)).astype(np.float32)

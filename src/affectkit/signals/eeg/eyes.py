@@ -1,0 +1,110 @@
+"""Find the independent components of blinks and eye movements.
+
+A full ICA takes seconds a recording, and most of them go on components that are kept anyway.
+FastICA can find one component at a time, so it is started from each sign of the eyes.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from affectkit.signals.eeg.conditioning import Filtering, bridge_gaps
+from affectkit.signals.eeg.faults import excerpt
+from affectkit.signals.eeg.names import positions
+from affectkit.signals.eeg.recording import EEG
+
+FEWEST_CHANNELS = 4
+FRONTAL = 0.5  # Of the way from Cz to the nose; F7 and F8 just pass.
+EYE_UV = 40
+WILD_UV = 1500
+
+
+def eye_components(eeg: EEG, good: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Filters and patterns, each (components, channels), learnt on the `good` channels."""
+    x, y, _ = positions(eeg.channels)[good].T
+    filters: list[np.ndarray] = []
+    patterns: list[np.ndarray] = []
+    if good.sum() >= FEWEST_CHANNELS:
+        hop = max(int(eeg.rate_hz // 128), 1)
+        rate_hz = eeg.rate_hz / hop
+        # Ten-second stretches from all over the recording, five minutes at most.
+        stretches = excerpt(eeg.samples_uv, round(10 * eeg.rate_hz), most=30)[..., ::hop][good]
+        signs = _signs(stretches, x, y)
+        if eeg.eog_uv is not None:
+            signs += list(excerpt(eeg.eog_uv, round(10 * eeg.rate_hz), most=30)[..., ::hop])
+        for reading, pattern, source in _components(stretches, signs, rate_hz):
+            strongest = abs(pattern).argmax()
+            # Where no place is known, only an eye channel can have led here.
+            if not y[strongest] < FRONTAL and _is_ocular(pattern[strongest] * source, rate_hz):
+                filters.append(reading)
+                patterns.append(pattern)
+    found = np.zeros((2, len(filters), len(eeg.channels)))
+    found[..., good] = np.reshape([filters, patterns], (2, len(filters), good.sum()))
+    return found[0], found[1]
+
+
+def _signs(stretches: np.ndarray, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """Blinks show at the foremost electrodes, and glances between the outermost frontal ones."""
+    frontal = np.flatnonzero(y >= FRONTAL)
+    if not len(frontal):
+        return []
+    left, right = frontal[x[frontal].argmin()], frontal[x[frontal].argmax()]
+    return [stretches[y >= y[frontal].max() - 0.1].mean(axis=0), stretches[left] - stretches[right]]
+
+
+def _components(
+    stretches: np.ndarray, signs: list[np.ndarray], rate_hz: float
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield the filter, pattern and time course of the component behind each ocular sign."""
+    signs = [sign for sign in _without_drift(signs, rate_hz) if _is_ocular(sign, rate_hz)]
+    if not signs:
+        return
+    signals = _without_drift(list(stretches), rate_hz)
+    calm = abs(signals).max(axis=0) < WILD_UV
+    if calm.mean() < 0.5:
+        return
+    signals = signals[:, calm].astype(float)
+    variances, axes = np.linalg.eigh(signals @ signals.T / signals.shape[1])
+    real = variances > 1e-7 * variances[-1]
+    spread, axes = np.sqrt(variances[real]), axes[:, real]
+    white = (axes / spread).T @ signals
+    for sign in signs:
+        direction = _fast_ica(white, white @ sign[calm].astype(float) ** 3)
+        source = direction @ white
+        # A sign that an earlier component explains leads nowhere.
+        if source.std() > 0.5:
+            yield axes / spread @ direction, axes * spread @ direction, source
+            white -= np.outer(direction, source)
+
+
+def _without_drift(signals: list[np.ndarray], rate_hz: float) -> np.ndarray:
+    """High-pass each signal's stretches at 1 Hz, and join them."""
+    if not signals:
+        return np.empty((0, 0))
+    return (
+        Filtering(1, 0, 0).apply(bridge_gaps(np.array(signals)), rate_hz).reshape(len(signals), -1)
+    )
+
+
+def _fast_ica(white: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The fixed point of FastICA's log-cosh update that lies near `start`."""
+    direction = start / np.linalg.norm(start)
+    for _ in range(100):
+        squashed = np.tanh(direction @ white)
+        update = white @ squashed / len(squashed) - (1 - squashed**2).mean() * direction
+        direction, previous = update / np.linalg.norm(update), direction
+        if abs(direction @ previous) > 1 - 1e-8:
+            break
+    return direction
+
+
+def _is_ocular(signal_uv: np.ndarray, rate_hz: float) -> bool:
+    """Whether a signal has large, rare and slow deflections."""
+    size_uv = np.quantile(abs(signal_uv), 0.995)
+    if size_uv < EYE_UV:
+        return False
+    clipped = np.clip(signal_uv, -size_uv, size_uv).astype(float)
+    variance = np.mean(clipped**2)
+    kurtosis = np.mean(clipped**4) / variance**2 - 3
+    lag = max(round(rate_hz / 25), 1)
+    return kurtosis > 1 and clipped[lag:] @ clipped[:-lag] > 0.3 * variance * len(clipped)

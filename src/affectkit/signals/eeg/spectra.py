@@ -1,0 +1,119 @@
+"""Welch's spectrum and what follows from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from affectkit.signals.eeg.bands import Band
+from affectkit.signals.eeg.batches import BATCH_VALUES, per_signal, ratio, shannon_entropy
+from affectkit.signals.eeg.filter_bank import POWER_FLOOR_UV2
+
+SEGMENT_S = 2
+APERIODIC = ("offset", "exponent")
+APERIODIC_RANGE_HZ = (2, 40)
+
+
+class Spectrum(NamedTuple):
+    """Density in µV²/Hz, shape (..., frequencies, channels), from 0 Hz in steps of `step_hz`."""
+
+    density: np.ndarray
+    step_hz: float
+
+    @property
+    def frequencies_hz(self) -> np.ndarray:
+        return self.step_hz * np.arange(self.density.shape[-2], dtype=np.float32)
+
+    def power(self, bands: Sequence[Band]) -> np.ndarray:
+        """Power in µV², (..., bands, channels). A bin stands for the step above its frequency."""
+        low_hz, high_hz = np.array([band[1:] for band in bands], np.float32).T[..., None]
+        bins_hz = self.frequencies_hz
+        overlap_hz = np.minimum(high_hz, bins_hz + self.step_hz) - np.maximum(low_hz, bins_hz)
+        return np.maximum(overlap_hz, 0) @ self.density
+
+    def at(self, frequencies_hz: np.ndarray) -> np.ndarray:
+        """Density at these frequencies, averaged over the bins less than 1 Hz away."""
+        weights = np.maximum(1 - abs(frequencies_hz[:, None] - self.frequencies_hz), 0)
+        return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32) @ self.density
+
+    def entropy(self, low_hz: float, high_hz: float) -> np.ndarray:
+        """Entropy of the spectrum's shape, from 0 (one frequency) to 1 (white), (..., channels)."""
+        density = self.density[..., self._within(low_hz, high_hz), :]
+        shares = ratio(density, density.sum(axis=-2, keepdims=True))
+        return shannon_entropy(shares, axis=-2) / np.log(np.float32(density.shape[-2]))
+
+    def aperiodic(self) -> np.ndarray:
+        """Offset and exponent of log10 density = offset − exponent · log10 f, (..., 2, channels).
+
+        The line is refitted without the bins that stand out above it, so peaks do not tilt it.
+        """
+        within = self._within(*APERIODIC_RANGE_HZ)
+        x = -np.log10(self.frequencies_hz[within])
+        y = np.log10(np.maximum(self.density[..., within, :], POWER_FLOOR_UV2))
+        design, kept = np.column_stack([np.ones_like(x), x]), np.ones_like(y)
+        for _ in range(4):
+            line = _weighted_line(x, y, kept)
+            residuals = y - design @ line
+            below = np.minimum(residuals, 0)
+            scatter = np.sqrt(ratio(np.vecdot(below, below, axis=-2), (below < 0).sum(axis=-2)))
+            kept = (residuals <= 2 * scatter[..., None, :] + 1e-3).astype(np.float32)
+        return line
+
+    def periodic(self, bands: Sequence[Band], line: np.ndarray) -> np.ndarray:
+        """Each band's power above that of the `aperiodic` line, in dB, (..., bands, channels)."""
+        x = -np.log10(np.maximum(self.frequencies_hz, self.step_hz))[:, None]
+        background = Spectrum(10 ** (line[..., :1, :] + line[..., 1:, :] * x), self.step_hz)
+        floored = Spectrum(np.maximum(self.density, POWER_FLOOR_UV2), self.step_hz)
+        return 10 * np.log10(floored.power(bands) / background.power(bands))
+
+    def _within(self, low_hz: float, high_hz: float) -> np.ndarray:
+        return (self.frequencies_hz >= low_hz) & (self.frequencies_hz <= high_hz)
+
+
+def _weighted_line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Least-squares intercept and slope of `y` (..., points, channels), as (..., 2, channels)."""
+    centred = x - x.mean()
+    powers = np.array([np.ones_like(x), centred, centred**2])
+    count, sum_x, sum_xx = np.moveaxis(powers @ weights, -2, 0)
+    sum_y, sum_xy = np.moveaxis(powers[:2] @ (weights * y), -2, 0)
+    slope = ratio(count * sum_xy - sum_x * sum_y, count * sum_xx - sum_x**2)
+    return np.stack([(sum_y - slope * sum_x) / count - slope * x.mean(), slope], axis=-2)
+
+
+def welch(
+    samples_uv: np.ndarray, rate_hz: float, top_hz: float = np.inf, usable: np.ndarray | None = None
+) -> Spectrum:
+    """Welch's estimate for (..., channels, samples), up to `top_hz`.
+
+    Hamming segments of two seconds overlap by half, and each loses its mean. A shorter signal is
+    one segment, padded with zeros to whole seconds.
+    """
+    from scipy.fft import rfft
+
+    count = samples_uv.shape[-1] if usable is None else int(usable.sum())
+    length = min(round(SEGMENT_S * rate_hz), count)
+    padded = round(rate_hz) if length <= round(rate_hz) else round(SEGMENT_S * rate_hz)
+    step_hz = rate_hz / padded
+    bins = int(min(top_hz / step_hz, padded // 2)) + 1
+    taper = np.hamming(length + 1)[:-1].astype(np.float32)
+    averager = np.full(length, 1 / length, np.float32)
+    # Every bin but those at 0 Hz and at half the rate also stands for its negative frequency.
+    sides = np.where(2 * np.arange(bins) % padded, 2, 1)[:, None]
+    scale = (sides / (rate_hz * (taper @ taper))).astype(np.float32)
+
+    def measure(signals: np.ndarray) -> np.ndarray:
+        segments = sliding_window_view(signals, length, axis=1)[:, :: length - length // 2]
+        total = np.zeros((len(signals), 2 * bins), np.float32)
+        size = max(2 * BATCH_VALUES // length, 16)
+        for first in range(0, segments.shape[1], size):
+            batch = segments[:, first : first + size]
+            # Taking off the first sample, which is exact, keeps an offset out of the rounding.
+            centred = (batch - batch[..., :1]).reshape(-1, length)
+            centred -= (centred @ averager)[:, None]
+            centred *= taper
+            parts = rfft(centred, padded)[:, :bins].view(np.float32)
+            total += np.square(parts).reshape(*batch.shape[:2], -1).sum(axis=1)
+        return (total[:, ::2] + total[:, 1::2]).T * (scale / segments.shape[1])
+
+    return Spectrum(per_signal(measure, samples_uv, usable), step_hz)
