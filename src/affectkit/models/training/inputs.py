@@ -24,6 +24,8 @@ class Input:
     scaled: bool = True
     noisy: bool = True
     """Whether the `noise` setting applies."""
+    selectable: bool = True
+    """Whether the `select_p` setting applies."""
 
 
 def fit_scaler(one: Input, rows: np.ndarray) -> Scaler:

@@ -1,24 +1,19 @@
 """The training loop: epochs, validation and early stopping, for one run or a stack of them."""
 
-import logging
 import math
-import time
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from affectkit.errors import InputError
+from affectkit.models.training.clock import Clock
 from affectkit.models.training.device import in_passes
 from affectkit.models.training.examples import Examples
 from affectkit.models.training.objective import Objective, task_loss
 from affectkit.models.training.settings import TrainingSettings
 from affectkit.models.training.stack import Stack
-
-LONG_RUN_S = 120
-TIMED_STEPS = (4, 9)
 
 
 class Run:
@@ -27,6 +22,7 @@ class Run:
     def __init__(
         self, objective: Objective, examples: Examples, settings: TrainingSettings, seed: int
     ) -> None:
+        self.name = type(objective.network).__name__
         self.objective = objective
         self.examples = examples
         self.settings = settings
@@ -60,16 +56,18 @@ class Run:
             if not math.isfinite(value):
                 raise InputError(self._why_not_finite(name, value))
             self.curves.setdefault(name, []).append(value)
-        loss = validation.get("validation loss", -math.inf)
-        if loss <= self.best_loss:
-            self.best_loss, self.best_epoch = loss, self.epoch
-            weights = self.objective.network.state_dict()
-            self.best_weights = {name: tensor.clone() for name, tensor in weights.items()}
+        if not validation:
+            self.best_epoch = self.epoch
+        elif validation["validation loss"] < self.best_loss:
+            self.best_loss, self.best_epoch = validation["validation loss"], self.epoch
         stalled = 0 < self.settings.patience <= self.epoch - self.best_epoch
         self.finished = stalled or self.epoch == self.settings.epochs
+        if self.best_epoch == self.epoch and (validation or self.finished):
+            weights = self.objective.network.state_dict()
+            self.best_weights = {name: tensor.clone() for name, tensor in weights.items()}
 
     def _why_not_finite(self, name: str, value: float) -> str:
-        network, rate = type(self.objective.network).__name__, self.settings.learning_rate
+        network, rate = self.name, self.settings.learning_rate
         return (
             f"{network}: the {name} became {value} in epoch {self.epoch}. Its inputs are finite, "
             f"so either training diverged at learning_rate={rate:g}, or the network divides by 0 "
@@ -91,7 +89,7 @@ def train(runs: Sequence[Run], device: torch.device, capture: bool, advice: str)
         capture,
     )
     most_steps = settings.epochs * max(run.steps_per_epoch for run in runs)
-    clock = _Clock(most_steps, device, advice)
+    clock = Clock(runs[0].name, most_steps, device, advice)
     streams = [run.batches() for run in runs]
     step = 0
     while active := [run for run in runs if not run.finished]:
@@ -128,38 +126,3 @@ def _validate(run: Run, stack: Stack, place: int) -> dict[str, float]:
     if not targets.is_floating_point():
         scores["validation accuracy"] = ((logits.argmax(dim=1) == targets) * weights).mean().item()
     return scores
-
-
-class _Clock:
-    """Times a few early steps, and says so if the run will be long."""
-
-    def __init__(self, most_steps: int, device: torch.device, advice: str) -> None:
-        self.most_steps = most_steps
-        self.device = device
-        self.advice = advice
-        self.times: list[float] = []
-
-    def tick(self, step: int) -> None:
-        if step not in TIMED_STEPS:
-            return
-        if self.device.type == "cuda":
-            torch.cuda.synchronize()
-        self.times.append(time.perf_counter())
-        if step == TIMED_STEPS[1]:
-            step_s = (self.times[1] - self.times[0]) / (TIMED_STEPS[1] - TIMED_STEPS[0])
-            if step_s * self.most_steps > LONG_RUN_S and _first_time(self.advice):
-                logging.getLogger("affectkit").warning(
-                    "Training takes up to %.0f minutes a fold on this %s. %s",
-                    step_s * self.most_steps / 60,
-                    "GPU" if self.device.type == "cuda" else "CPU",
-                    self.advice,
-                )
-
-
-@cache
-def _counter(advice: str) -> Iterator[bool]:
-    return iter([True])
-
-
-def _first_time(advice: str) -> bool:
-    return next(_counter(advice), False)

@@ -33,7 +33,7 @@ class NetworkModel(Model):
     """A subclass gives `needs`, `inputs` and `build`, and `outputs` if it adds to the loss.
 
     Once fitted, `module` maps the inputs, each passed through its entry in `scalers`, to logits.
-    For a rating it gives one number, to be multiplied by `target_spread` and added to `target_mean`.
+    For a rating it gives one number, in units of `target_spread` from `target_mean`.
     """
 
     SETTINGS: ClassVar[type[TrainingSettings]] = TrainingSettings
@@ -65,6 +65,9 @@ class NetworkModel(Model):
     def outputs(self, module: Any, inputs: Mapping[str, Tensor]) -> Outputs:
         """One pass while training."""
         return Outputs(module(**inputs))
+
+    def pretrain(self, inputs: Mapping[str, Tensor]) -> None:
+        """Set the fresh module's weights from the scaled training rows, without labels."""
 
     def fit(self, training: Training) -> None:
         vars(self).update(vars(next(self.fit_together([training]))))
@@ -105,10 +108,8 @@ class NetworkModel(Model):
         brief = {"epochs": self.settings.adapt_steps, "windows_per_epoch": self.settings.batch_size}
         with reproducibly(self.task.seed, torch.device("cpu")):
             run = model._run(inputs, examples, self.settings.model_copy(update=gentle | brief))
+        run.objective.keeps_statistics = True
         self._train([run])
-        # A few rows of one person are no basis for batch statistics.
-        for tuned, trained in zip(model.module.buffers(), self.module.buffers(), strict=True):
-            tuned.copy_(trained)
         return model
 
     def predict(self, features: Features) -> np.ndarray:
@@ -231,12 +232,13 @@ class NetworkModel(Model):
             self.rehearsal = {"inputs": sample, "labels": labels[kept]}
         with reproducibly(seed, torch.device("cpu")):
             self.module = self.build(self.shapes)
+            self.pretrain({name: torch.as_tensor(v[rows]) for name, v in examples.inputs.items()})
             return self._run(inputs, examples, settings)
 
     def _select(self, inputs: Mapping[str, Input], fold: Training, rows: np.ndarray) -> None:
         """Silence the features that fail the ANOVA. Each input keeps at least its best one."""
         for name, one in inputs.items():
-            if one.scaled:
+            if one.scaled and one.selectable:
                 p = anova_p(one, rows, fold.features.trial_ids, fold.labels, not self.task.classes)
                 self.scalers[name].gain[(p >= self.settings.select_p) & (p > p.min())] = 0
 

@@ -1,7 +1,7 @@
 """The loss that a step descends: the task's, a network's extra term, and the domain adversary's."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -76,6 +76,15 @@ class Objective(nn.Module):
         self.noisy = noisy if settings.noise else ()
         self.smoothing = settings.label_smoothing
         self.adversary: Adversary | None = None
+        self.keeps_statistics = False
+        """For fine-tuning: a few rows of one person are no basis for batch normalisation."""
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for layer in self.network.modules():
+            if self.keeps_statistics and getattr(layer, "track_running_stats", False):
+                layer.eval()
+        return self
 
     def forward(
         self, inputs: dict[str, Tensor], targets: Tensor, weights: Tensor, domains: Tensor

@@ -1,0 +1,122 @@
+"""AttGraph: graph convolutions over a graph that attention draws anew for every window.
+
+From "EEG Emotion Recognition Using AttGraph: A Multi-Dimensional Attention-Based Dynamic Graph
+Convolutional Network", whose equations the comments number.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+
+class AttentionConvolution(nn.Module):
+    """Maps (batch, nodes, features) to (batch, nodes, width)."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(features, width, bias=False)
+        self.kernel = nn.Parameter(torch.eye(width))
+        nn.init.orthogonal_(self.project.weight)
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        hidden = self.project(nodes)  # (1)
+        attention = self._attention(hidden)
+        # (3) and (4), multiplied out: forming the symmetric graph itself costs more.
+        return (attention @ hidden + attention.mT @ hidden) / 2
+
+    def graph(self, nodes: Tensor) -> Tensor:
+        """The symmetric graph of (3), shape (batch, nodes, nodes)."""
+        attention = self._attention(self.project(nodes))
+        return (attention + attention.mT) / 2
+
+    def _attention(self, hidden: Tensor) -> Tensor:
+        return (hidden @ self.kernel @ hidden.mT).softmax(dim=-1)  # (2)
+
+
+class FixedConvolution(nn.Module):
+    """The ablation: a plain graph convolution over one given, normalised graph."""
+
+    adjacency: Tensor
+
+    def __init__(self, features: int, width: int, adjacency: Tensor) -> None:
+        super().__init__()
+        self.project = nn.Linear(features, width, bias=False)
+        scale = adjacency.sum(dim=1).rsqrt()
+        self.register_buffer("adjacency", scale[:, None] * adjacency * scale)
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        return self.adjacency @ self.project(nodes)
+
+    def graph(self, nodes: Tensor) -> Tensor:
+        return self.adjacency.expand(len(nodes), -1, -1)
+
+
+class GlobalAttention(nn.Module):
+    """The weights β of (5), shape (batch, nodes). A node scores by its features and its place."""
+
+    def __init__(self, nodes: int, width: int) -> None:
+        super().__init__()
+        self.by_features = nn.Parameter(torch.zeros(width))
+        self.by_place = nn.Parameter(torch.zeros(nodes))
+
+    def forward(self, nodes: Tensor) -> Tensor:
+        return ((nodes * self.by_features).sum(dim=-1) + self.by_place).softmax(dim=-1)
+
+
+class AttGraph(nn.Module):
+    """Maps features of shape (batch, nodes, bands) to logits.
+
+    A `fixed_graph`, shape (nodes, nodes) with self-loops, replaces the attention convolutions.
+    Without `global_attention` the nodes are summed.
+
+    >>> sum(weights.numel() for weights in AttGraph(nodes=62, bands=5, outputs=3).parameters())
+    76529
+    """
+
+    def __init__(
+        self,
+        nodes: int,
+        bands: int,
+        outputs: int,
+        width: int = 8,
+        layers: int = 2,
+        dense: Sequence[int] = (128, 64, 64),
+        fixed_graph: Tensor | None = None,
+        global_attention: bool = True,
+    ) -> None:
+        super().__init__()
+        self.convolutions = nn.Sequential()
+        for features in [bands] + [width] * (layers - 1):
+            self.convolutions.append(
+                AttentionConvolution(features, width)
+                if fixed_graph is None
+                else FixedConvolution(features, width, fixed_graph)
+            )
+        self.global_attention = GlobalAttention(nodes, width) if global_attention else None
+        self.classify = nn.Sequential()  # (6)
+        for before, after in pairwise([nodes * width if global_attention else width, *dense]):
+            self.classify.extend(nn.Sequential(nn.Linear(before, after), nn.ReLU()))
+        self.classify.append(nn.Linear(dense[-1], outputs))
+
+    def forward(self, eeg: Tensor) -> Tensor:
+        return self.classify(self.embed(eeg))
+
+    def embed(self, eeg: Tensor) -> Tensor:
+        """Z′ of (5), flattened: what both the dense layers and the domain classifier see."""
+        nodes = self.convolutions(eeg)
+        if self.global_attention is None:
+            return nodes.sum(dim=1)
+        return (self.global_attention(nodes)[..., None] * nodes).flatten(1)
+
+    def attention(self, eeg: Tensor) -> dict[str, Tensor]:
+        """`graph`, (batch, nodes, nodes), the mean over layers; and `nodes`, the weights β."""
+        graphs, nodes = [], eeg
+        for layer in self.convolutions.children():
+            graphs.append(layer.graph(nodes))  # type: ignore[operator]
+            nodes = layer(nodes)
+        weights = {"graph": torch.stack(graphs).mean(dim=0)}
+        if self.global_attention is not None:
+            weights["nodes"] = self.global_attention(nodes)
+        return weights

@@ -1,0 +1,139 @@
+"""What the graph networks share, and the two that serve as baselines."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from affectkit.errors import InputError, listed
+from affectkit.features.blocks import Features
+from affectkit.features.recipe import Inputs, Needs
+from affectkit.models.networks.dgcnn import DGCNN
+from affectkit.models.networks.rgnn import RGNN
+from affectkit.models.training.inputs import Input
+from affectkit.models.training.model import NetworkModel, Shapes
+from affectkit.models.training.objective import Outputs
+from affectkit.models.training.settings import AdversarialSettings, TrainingSettings
+from affectkit.signals.eeg.names import positions
+
+NODE_AXES = {"channel", "pair"}
+WINDOW_S = 1.0
+STRONGEST_CONNECTIONS = 10
+# At this distance on the unit sphere, about a fifth of a 62-electrode cap's edges exceed 0.1.
+NEIGHBOUR_DISTANCE = 0.25
+
+
+class GraphModel(NetworkModel):
+    """A network over (nodes, bands) per window. Nodes are electrodes, or pairs of them."""
+
+    INPUTS = "eeg: de, or --set psd, dasm, rasm, dcau"
+    STACKS = True
+
+    def needs(self, inputs: Inputs) -> Needs:
+        if "eeg" not in inputs.available:
+            found = listed([*inputs.available, *inputs.column_blocks])
+            raise InputError(
+                f"{type(self).__name__.removesuffix('Model')} needs EEG, and the inputs are: "
+                f"{found}. Add an 'eeg' column of recordings, or choose another --model."
+            )
+        sets = inputs.usual({"eeg": ("de",)})
+        return Needs(tuple(name for name in sets if name in inputs.available["eeg"]), WINDOW_S)
+
+    @property
+    def nodes(self) -> list[str]:
+        labels = [label for name in self.axes for label in self.axes[name][self._node_axis(name)]]
+        return list(dict.fromkeys(labels))
+
+    def inputs(self, features: Features) -> dict[str, Input]:
+        """Sets stand side by side. Where one lacks a node of another, it counts as missing."""
+        nodes, parts = self.nodes, []
+        for name, block in features.blocks.items():
+            axis = self._node_axis(name)
+            values = np.moveaxis(block.values, 1 + list(block.axes).index(axis), 1)
+            values = values.reshape(*values.shape[:2], np.prod(values.shape[2:], dtype=int))
+            part = np.full((len(values), len(nodes), values.shape[2]), np.nan, np.float32)
+            part[:, [nodes.index(label) for label in block.axes[axis]]] = values
+            parts.append(part)
+        return {"eeg": Input(np.concatenate(parts, axis=2) if len(parts) > 1 else parts[0])}
+
+    def graph_details(self, graph: np.ndarray) -> dict[str, Any]:
+        """The strongest `connections` of a graph, as [node, node, weight]."""
+        nodes, (first, second) = self.nodes, np.triu_indices(len(graph), k=1)
+        weights = ((graph + graph.T) / 2)[first, second]
+        strongest = np.argsort(-np.abs(weights), kind="stable")[:STRONGEST_CONNECTIONS]
+        edges = [[nodes[first[k]], nodes[second[k]], float(weights[k])] for k in strongest]
+        return {"connections": edges}
+
+    def _node_axis(self, name: str) -> str:
+        axes = [axis for axis in self.axes[name] if axis in NODE_AXES]
+        if len(axes) != 1 or not {"step", "sample"}.isdisjoint(self.axes[name]):
+            raise InputError(
+                f"--set {name}: a graph network needs a few values for each electrode or pair, "
+                f"and this set has the axes {listed(self.axes[name])}. Choose from de, psd, dasm, "
+                "rasm and dcau."
+            )
+        return axes[0]
+
+
+def scalp_graph(nodes: Sequence[str], opposites: bool = False) -> Tensor:
+    """Edges that fall with the square of distance, from 1. Unplaced nodes have only a self-loop.
+
+    With `opposites`, 1 is taken from the edge between mirror images, to carry their asymmetry.
+    """
+    places = positions(nodes)
+    distance = np.linalg.norm(places[:, None] - places, axis=2)
+    graph = np.nan_to_num((NEIGHBOUR_DISTANCE / np.maximum(distance, NEIGHBOUR_DISTANCE)) ** 2)
+    if opposites:
+        graph -= np.linalg.norm(places[:, None] * [-1, 1, 1] - places, axis=2) < 0.05
+    np.fill_diagonal(graph, 1)
+    return torch.tensor(graph, dtype=torch.float32)
+
+
+class DGCNNSettings(TrainingSettings):
+    weight_decay: NonNegativeFloat = 1e-4
+    width: PositiveInt = 32
+    order: PositiveInt = 2
+
+
+class DGCNNModel(GraphModel):
+    """A graph network that learns one graph of the electrodes."""
+
+    SETTINGS = DGCNNSettings
+
+    def build(self, shapes: Shapes) -> DGCNN:
+        nodes, bands = shapes["eeg"]
+        return DGCNN(nodes, bands, self.task.outputs, self.settings.width, self.settings.order)
+
+    def details(self, features: Features) -> dict[str, Any]:
+        return super().details(features) | self.graph_details(self.module.graph().detach().numpy())
+
+
+class RGNNSettings(AdversarialSettings):
+    learning_rate: PositiveFloat = 0.01
+    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
+    width: PositiveInt = 32
+    hops: PositiveInt = 2
+    dropout: float = Field(default=0.7, ge=0, lt=1)
+    sparsity: NonNegativeFloat = 1e-4
+
+
+class RGNNModel(GraphModel):
+    """A graph network with a sparse graph, soft labels, and a domain adversary on every node."""
+
+    SETTINGS = RGNNSettings
+
+    def build(self, shapes: Shapes) -> RGNN:
+        own = self.settings.model_dump(include={"width", "hops", "dropout"})
+        graph = scalp_graph(self.nodes, opposites=True)
+        return RGNN(graph, shapes["eeg"][1], self.task.outputs, **own)
+
+    def outputs(self, module: RGNN, inputs: Mapping[str, Tensor]) -> Outputs:
+        nodes = module.embed(**inputs)
+        penalty = self.settings.sparsity * module.adjacency().abs().sum()
+        return Outputs(module.classify(nodes), nodes, penalty)
+
+    def details(self, features: Features) -> dict[str, Any]:
+        return super().details(features) | self.graph_details(self.module.graph().detach().numpy())
