@@ -1,0 +1,196 @@
+"""The gaze `Extractor`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from affectkit.errors import InputError
+from affectkit.features.blocks import Block
+from affectkit.features.extractor import Extractor, Facts, Measured, Selection, Trial
+from affectkit.features.gaze import sequences, stimulus
+from affectkit.features.gaze.areas import AREA_MEASURES, Areas
+from affectkit.features.gaze.quality import gaze_quality
+from affectkit.features.gaze.stretch import Stretch
+from affectkit.features.gaze.summary import summarise
+from affectkit.signals.gaze.detection import device_kinds
+from affectkit.signals.gaze.eyes import SIDES, one_eye
+from affectkit.signals.gaze.options import AreaOptions, EventOptions, PupilOptions
+from affectkit.signals.gaze.recording import Gaze
+from affectkit.study.config import Config
+
+Field = tuple[float, float, float, float]
+Row = tuple[np.ndarray, Mapping[str, tuple[str, ...]]]
+
+PAST_S = 1.0
+FACE_SETS = {"areas", "gazetrait_steps"}
+USUAL_FIELDS = {"deg": (-32, -18, 32, 18), "px": (0, 0, 1920, 1080), "fraction": (0, 0, 1, 1)}
+
+
+class GazeExtractor(Extractor):
+    """Features of the eyes. `units` and `field`, the extent of the map, come from the files."""
+
+    SETS: ClassVar[tuple[str, ...]] = (
+        *("gaze", "eyes", "areas", "pupil_steps", "gaze_steps", "gazetrait_steps"),
+        *("pupil_trace", "gaze_map"),
+    )
+    DEFAULT_SETS: ClassVar[tuple[str, ...]] = ("gaze",)
+
+    events: EventOptions = EventOptions()
+    pupil: PupilOptions = PupilOptions()
+    areas: AreaOptions = AreaOptions()
+    units: dict[str, str] = {}  # noqa: RUF012
+    field: Field | None = None
+
+    @classmethod
+    def configure(cls, sets: tuple[str, ...], config: Config, selection: Selection) -> Self:
+        return cls(
+            sets=sets,
+            window_s=selection.window_s,
+            events=config.table("events", EventOptions),
+            pupil=config.table("pupil", PupilOptions),
+            areas=config.table("areas", AreaOptions),
+        )
+
+    def survey(self, recording: Gaze) -> Facts:
+        return {"units": _units(recording), "field": _field(recording)}
+
+    def settled(self, facts: Mapping[str, Facts]) -> Self:
+        units: dict[str, str] = {}
+        for fact in facts.values():
+            units = fact["units"] | units
+        fields = [tuple(fact["field"]) for fact in facts.values() if "gaze" in fact["units"]]
+        return self.model_copy(update={"units": units, "field": next(iter(fields), None)})
+
+    def context(self, row: Mapping[str, Any], config: Config) -> Mapping[str, Any]:
+        face = stimulus.face_context(row, config) if FACE_SETS & set(self.sets) else {}
+        return face | stimulus.brightness_context(row, config, self.pupil)
+
+    def prepare(self, recording: Gaze) -> Gaze:
+        for signal, unit in _units(recording).items():
+            if self.units.get(signal, unit) != unit:
+                raise InputError(
+                    f"Its {signal} unit is {unit}, but other recordings have {self.units[signal]}, "
+                    "so their features cannot be compared. Export all in the same way, or give "
+                    "the units and the screen under [gaze] in study.toml."
+                )
+        if self.events.detector == "device":
+            device_kinds(recording)
+        elif recording.positions:
+            return replace(recording, events=None)
+        return recording
+
+    def quality(self, recording: Gaze) -> Mapping[str, float | str]:
+        return gaze_quality(recording, self.events)
+
+    def measure(self, recording: Gaze, trial: Trial) -> Measured:
+        light, notes = stimulus.read_light(trial.context, self.pupil)
+        face = stimulus.read_stimulus_face(trial.context)
+        with_face = "landmarks" in trial.context or not self.areas.outlines
+        if face is None and (
+            "gazetrait_steps" in self.sets or ("areas" in self.sets and with_face)
+        ):
+            notes.append("No `landmarks` file is named, so the regions of the face are missing.")
+        rows = []
+        for start_s in trial.starts_s:
+            stretch = self._stretch(recording, trial, start_s, light)
+            onset_s = stretch.start_s - (start_s - trial.onset_s)
+            areas = Areas(stretch, self.areas, face, onset_s)
+            row = {name: self._row(name, areas, with_face) for name in self.sets if name != "eyes"}
+            if "eyes" in self.sets:
+                eyes = [
+                    self._stretch(one_eye(recording, eye), trial, start_s, light) for eye in SIDES
+                ]
+                row["eyes"] = self._eyes(eyes)
+            rows.append(row)
+            notes += stretch.notes
+        blocks = {
+            name: Block(np.array([row[name][0] for row in rows], np.float32), rows[0][name][1])
+            for name in self.sets
+        }
+        return Measured(blocks, tuple(dict.fromkeys(notes)))
+
+    def _stretch(
+        self, gaze: Gaze, trial: Trial, start_s: float, light: stimulus.Light | None
+    ) -> Stretch:
+        if self.window_s is None:
+            past_s = min(max(PAST_S, self.pupil.baseline_s), start_s)
+        else:
+            past_s = min(PAST_S, start_s - trial.onset_s)
+        if light is not None:
+            light = light[0] + trial.onset_s - (start_s - past_s), light[1]
+        cut = gaze.cut(start_s - past_s, past_s + trial.length_s)
+        stretch = Stretch.of(cut, past_s, self.events, self.pupil, light)
+        from_device = self.events.detector == "device" or not gaze.positions
+        if from_device and gaze.events is not None and not stretch.mostly_lost:
+            # A row without a saccade has none; a file without any comes from a device with none.
+            return replace(stretch, kinds=device_kinds(gaze))
+        return stretch
+
+    def _row(self, name: str, areas: Areas, with_face: bool) -> Row:
+        stretch, baseline_s = areas.stretch, self.pupil.baseline_s
+        match name:
+            case "gaze":
+                features = summarise(stretch, baseline_s)
+                features |= {f"area_{area}": one[0] for area, one in areas.fixed_shares().items()}
+                return np.array(list(features.values())), {"feature": tuple(features)}
+            case "areas":
+                measures = areas.measures(with_face)
+                axes = {"area": tuple(measures), "measure": AREA_MEASURES}
+                return np.array(list(measures.values())), axes
+            case "pupil_steps":
+                return _sequence(sequences.pupil_steps(stretch, baseline_s))
+            case "gaze_steps":
+                return _sequence(sequences.gaze_steps(stretch))
+            case "gazetrait_steps":
+                shares = areas.face_shares(sequences.GAZETRAIT_STEPS)
+                return _sequence(sequences.gazetrait_steps(stretch, shares))
+            case "pupil_trace":
+                change = stretch.pupil(sequences.TRACE_STEPS) - stretch.pupil_baseline(baseline_s)
+                return change, {"step": _steps(len(change))}
+            case _:
+                return _map(stretch, self.field or USUAL_FIELDS["deg"])
+
+    def _eyes(self, stretches: list[Stretch]) -> Row:
+        left, right = (summarise(stretch, self.pupil.baseline_s) for stretch in stretches)
+        names = tuple(name for name in left if not set(SIDES) & set(name.split("_")))
+        return np.array([[left[name], right[name]] for name in names]), {
+            "feature": names,
+            "eye": SIDES,
+        }
+
+
+def _sequence(series: sequences.Series) -> Row:
+    values = np.column_stack(list(series.values()))
+    return values, {"step": _steps(len(values)), "feature": tuple(series)}
+
+
+def _steps(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(1, count + 1)))
+
+
+def _map(stretch: Stretch, field: Field) -> Row:
+    """Cells are labelled by their centres."""
+    axes = {}
+    for axis, cells, limits in zip(
+        "yx", sequences.MAP_SHAPE, (field[1::2], field[::2]), strict=True
+    ):
+        axes[axis] = tuple(f"{centre:.5g}" for centre in np.linspace(*limits, 2 * cells + 1)[1::2])
+    return sequences.gaze_map(stretch, field), axes
+
+
+def _units(gaze: Gaze) -> dict[str, str]:
+    has_positions = bool(gaze.positions) or gaze.events is not None
+    units: dict[str, str] = {"gaze": gaze.position_unit} if has_positions else {}
+    return units | ({"pupil": gaze.pupil_unit} if gaze.pupils else {})
+
+
+def _field(gaze: Gaze) -> Field:
+    """The screen, or failing that a usual one, as left, top, right and bottom."""
+    if gaze.wraps:
+        return (-180.0, -90.0, 180.0, 90.0)
+    corners = gaze.screen.convert([[0, 0], [1, 1]], "fraction", gaze.position_unit)
+    field = USUAL_FIELDS[gaze.position_unit] if corners is None else corners.ravel()
+    left, top, right, bottom = (round(float(edge), 1) for edge in field)
+    return left, top, right, bottom

@@ -1,0 +1,123 @@
+"""What a study says about the stimulus: its brightness, and the face in it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectkit.errors import InputError, listed
+from affectkit.io.face import read_face
+from affectkit.io.face.options import FaceOptions
+from affectkit.io.tables import SampleFile, is_numeric, to_numbers
+from affectkit.signals.face.recording import Face
+from affectkit.signals.gaze.options import PupilOptions
+from affectkit.study.building import locate
+from affectkit.study.config import Config
+
+Light = tuple[np.ndarray, np.ndarray]
+
+STEADY_LIGHT = (
+    "One trial cannot show how the pupil follows a steady brightness, so it was not taken out. "
+    "Give brightness_slope under [pupil], or let the model weigh it by naming it in --inputs."
+)
+UNKNOWN_LIGHT = "No brightness is given to correct the pupil size for, so its features are missing."
+
+
+def face_context(row: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """The file in the column `landmarks`, or None in a trial that has none."""
+    cell = _cell(row, "landmarks")
+    if not cell:
+        return {} if cell is None else {"landmarks": None}
+    path = locate(config.folder, cell)
+    if not path.is_file():
+        raise InputError(
+            f"The landmarks of stimulus '{row['stimulus']}' should be in {path}, which does not "
+            "exist. Paths are relative to the study's folder."
+        )
+    return {"landmarks": path, "face": config.table("face", FaceOptions).model_dump()}
+
+
+def brightness_context(
+    row: Mapping[str, Any], config: Config, options: PupilOptions
+) -> dict[str, Any]:
+    """The trial's brightness as a number, or the table and stimulus of its time course."""
+    cell = _cell(row, options.brightness or "brightness")
+    if cell is None and options.brightness:
+        path = locate(config.folder, options.brightness)
+        if not path.is_file():
+            raise InputError(
+                f"{config.path} [pupil]: brightness = '{options.brightness}' is neither a column "
+                "of the study nor a file. Name one, or leave the line out."
+            )
+        return {"brightness": path, "stimulus": row["stimulus"]}
+    cells = pd.Series([cell]) if cell else None
+    if cells is None or not (options.brightness or is_numeric(cells)):
+        return {}
+    return {"brightness": float(to_numbers(cells, f"Brightness of '{row['stimulus']}'")[0])}
+
+
+def read_light(context: Mapping[str, Any], options: PupilOptions) -> tuple[Light | None, list[str]]:
+    """The times and values of the brightness, if it can be taken out of the pupil; and notes."""
+    source, has_slope = context.get("brightness"), options.brightness_slope is not None
+    light = None
+    if isinstance(source, Path):
+        courses = _read_courses(source, source.stat().st_mtime_ns)
+        light = courses.get(context["stimulus"], courses.get(None))
+        if light is None and context["stimulus"]:
+            raise InputError(
+                f"{source} has no brightness for stimulus '{context['stimulus']}', only for "
+                f"{listed(courses)}. Add its rows."
+            )
+    elif source is not None and not np.isnan(source):
+        if not has_slope:
+            return None, [STEADY_LIGHT]
+        light = np.zeros(1), np.array([source])
+    if light is not None:
+        what = "Brightness was" if has_slope else "Changes of brightness within each trial were"
+        return light, [f"{what} taken out of the pupil size."]
+    if has_slope:
+        # Uncorrected sizes would stand out from the corrected ones by the whole effect of light.
+        return (np.zeros(1), np.array([np.nan])), [UNKNOWN_LIGHT]
+    return None, []
+
+
+def read_stimulus_face(context: Mapping[str, Any]) -> Face | None:
+    if not (path := context.get("landmarks")):
+        return None
+    return _read_face(path, path.stat().st_mtime_ns, FaceOptions(**context["face"]))
+
+
+# Every participant sees the same stimuli. The time of change keeps an edited file from going stale.
+@lru_cache(maxsize=256)
+def _read_face(path: Path, changed_ns: int, options: FaceOptions) -> Face:
+    face = read_face(path, options)
+    if face.landmarks_px is None:
+        raise InputError(
+            f"{path} gives no facial landmarks. Export them from OpenFace (x_0 to y_67), or for a "
+            "video give landmark_model under [face] in study.toml."
+        )
+    return replace(face, measures={}, crops=None)
+
+
+@lru_cache(maxsize=4)
+def _read_courses(path: Path, changed_ns: int) -> dict[str | None, Light]:
+    file = SampleFile.open(path, ("time",))
+    time, value = file.find("time", "time_s"), file.find("brightness", "luminance")
+    if not (time and value):
+        raise InputError(
+            f"{path} needs the columns time (seconds) and brightness or luminance, but has "
+            f"{listed(file.columns)}. Rename them."
+        )
+    stimulus = file.find("stimulus")
+    table, _ = file.read([time, value], [stimulus] if stimulus else [])
+    table = table.dropna(subset=[time, value]).sort_values(time)
+    groups = table.groupby(stimulus) if stimulus else [(None, table)]
+    return {name: (rows[time].to_numpy(), rows[value].to_numpy()) for name, rows in groups}
+
+
+def _cell(row: Mapping[str, Any], column: str) -> str | None:
+    return next((cell for name, cell in row.items() if name.casefold() == column.casefold()), None)

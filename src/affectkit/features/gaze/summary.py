@@ -1,0 +1,162 @@
+"""The summary of a row: one number per named feature, none of which grows with its length."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from affectkit.features.gaze.stretch import Stretch
+from affectkit.signals.gaze.events import Kind
+from affectkit.signals.gaze.eyes import SIDES, wrapped
+
+Named = dict[str, float]
+
+PUPIL_STEP_S = 0.05
+PUPIL_BANDS_HZ = ((0, 0.2), (0.2, 0.4), (0.4, 0.6), (0.6, 1))
+PUPIL_PARTS = 5
+THIRDS = ("early", "middle", "late")
+
+
+def _moment(values: np.ndarray, power: int) -> float:
+    spread = values.std()
+    return (((values - values.mean()) / spread) ** power).mean() if spread > 1e-9 else np.nan
+
+
+# Each statistic, with the fewest values that give it a meaning.
+STATISTICS: dict[str, tuple[int, Callable[[np.ndarray], float]]] = {
+    "mean": (1, np.mean),
+    "median": (1, np.median),
+    "min": (1, np.min),
+    "max": (1, np.max),
+    "p5": (1, lambda values: float(np.percentile(values, 5))),
+    "p95": (1, lambda values: float(np.percentile(values, 95))),
+    "sd": (2, lambda values: values.std(ddof=1)),
+    "variance": (2, lambda values: values.var(ddof=1)),
+    "cv": (2, lambda values: values.std(ddof=1) / (values.mean() or np.nan)),
+    "skew": (3, lambda values: _moment(values, 3)),
+    "kurtosis": (4, lambda values: _moment(values, 4) - 3),
+}
+
+
+def describe(name: str, values: np.ndarray, statistics: str) -> Named:
+    """Statistics of the known values; NaN where there are too few.
+
+    >>> describe("size", np.array([3.0, np.nan]), "mean sd")
+    {'size_mean': 3.0, 'size_sd': nan}
+    """
+    known = values[~np.isnan(values)]
+    described = {}
+    for statistic in statistics.split():
+        fewest, compute = STATISTICS[statistic]
+        described[f"{name}_{statistic}"] = float(compute(known)) if len(known) >= fewest else np.nan
+    return described
+
+
+def summarise(stretch: Stretch, baseline_s: float) -> Named:
+    """Every feature of the set `gaze`, in the same order for any recording."""
+    return {
+        **_pupil(stretch, baseline_s),
+        **_position(stretch),
+        **_fixations(stretch),
+        **_saccades(stretch),
+        "blink_rate": rate(stretch, Kind.BLINK),
+        **describe("blink_duration", stretch.whole(Kind.BLINK)["duration_s"], "mean sd"),
+        "pursuit_share": stretch.share(Kind.PURSUIT)[0],
+        "lost_share": stretch.lost_share,
+    }
+
+
+def rate(stretch: Stretch, kind: Kind) -> float:
+    """Events a second."""
+    count = len(stretch.ended(kind)) if kind in stretch.kinds else np.nan
+    return count / (stretch.end_s - stretch.start_s)
+
+
+def _pupil(stretch: Stretch, baseline_s: float) -> Named:
+    length_s = stretch.end_s - stretch.start_s
+    steps = max(round(length_s / PUPIL_STEP_S), 1)
+    size, step_s = stretch.pupil(steps), length_s / steps
+    baseline = stretch.pupil_baseline(baseline_s)
+    features = describe("pupil", size, "mean sd variance cv min max p5 p95")
+    for side in SIDES:
+        features |= describe(f"pupil_{side}", stretch.pupil(steps, side), "mean sd")
+    features |= describe("pupil_change", size - baseline, "mean min max")
+    features |= describe("pupil_speed", np.abs(np.diff(size)) / step_s, "mean")
+    features["pupil_slope"] = _slope(size) / step_s
+    for part, value in enumerate(stretch.pupil(PUPIL_PARTS) - features["pupil_mean"], 1):
+        features[f"pupil_shape_{part}"] = value
+    for (low, high), entropy in zip(PUPIL_BANDS_HZ, band_entropies(size, step_s), strict=True):
+        features[f"pupil_de_{low}_{high}hz"] = entropy
+    return features
+
+
+def _slope(values: np.ndarray) -> float:
+    steps = np.flatnonzero(~np.isnan(values))
+    centred = steps - steps.sum() / max(len(steps), 1)
+    return centred @ values[steps] / (centred @ centred) if len(steps) > 1 else np.nan
+
+
+def band_entropies(size: np.ndarray, step_s: float) -> np.ndarray:
+    """Differential entropy in nats, ½·ln(2πe·power), of an even trace in `PUPIL_BANDS_HZ`."""
+    known = ~np.isnan(size)
+    if known.sum() < 2:
+        return np.full(len(PUPIL_BANDS_HZ), np.nan)
+    # Padding gives every band its frequencies, however short the row.
+    padded = max(2 * len(size), 1024)
+    spectrum = np.fft.rfft(np.where(known, size - size[known].mean(), 0), padded)
+    below = np.append(0, np.cumsum(np.abs(spectrum) ** 2)) * 2 / (padded * known.sum())
+    low, high = below[np.searchsorted(np.fft.rfftfreq(padded, step_s), PUPIL_BANDS_HZ)].T
+    return np.log(2 * np.pi * np.e * np.maximum(high - low, 1e-10)) / 2
+
+
+def _position(stretch: Stretch) -> Named:
+    looks, features = stretch.looks, {}
+    weights = looks.ends_s.clip(stretch.start_s) - looks.onsets_s.clip(stretch.start_s)
+    for axis, values in (("x", looks.values.real), ("y", looks.values.imag)):
+        names = ["mean", "sd", "p10", "median", "p90", *THIRDS]
+        numbers = np.full(len(names), np.nan)
+        if weights.sum() > 0:
+            numbers[0] = np.average(values, weights=weights)
+            numbers[1] = np.sqrt(np.average((values - numbers[0]) ** 2, weights=weights))
+            numbers[2:5] = np.percentile(
+                values, [10, 50, 90], method="inverted_cdf", weights=weights
+            )
+            numbers[5:] = looks._replace(values=values).mean(stretch.edges(3))
+        features |= {f"{axis}_{name}": one for name, one in zip(names, numbers, strict=True)}
+    return features
+
+
+def _fixations(stretch: Stretch) -> Named:
+    fixations, ended = stretch.whole(Kind.FIXATION), stretch.ended(Kind.FIXATION)
+    dispersions = fixations["dispersion_x"] + fixations["dispersion_y"]
+    visited = stretch.of_kind(Kind.FIXATION)
+    across, down = np.diff(visited["x"]), np.diff(visited["y"])
+    jumps = np.hypot(wrapped(across) if stretch.gaze.wraps else across, down)
+    features = {
+        "fixation_rate": rate(stretch, Kind.FIXATION),
+        "fixation_share": stretch.share(Kind.FIXATION)[0],
+        **describe("fixation_duration", fixations["duration_s"], "mean median sd variance cv max"),
+        **describe("fixation_dispersion", dispersions, "mean median variance max"),
+        **describe("fixation_dispersion_x", fixations["dispersion_x"], "mean sd"),
+        **describe("fixation_dispersion_y", fixations["dispersion_y"], "mean sd"),
+        **describe("fixation_jump", jumps[visited["onset_s"][1:] > stretch.start_s], "mean sd"),
+    }
+    total = features["fixation_dispersion_mean"] * len(ended)
+    return features | {"fixation_dispersion_per_s": total / (stretch.end_s - stretch.start_s)}
+
+
+def _saccades(stretch: Stretch) -> Named:
+    saccades, every = stretch.whole(Kind.SACCADE), stretch.of_kind(Kind.SACCADE)
+    latencies_s = np.diff(every["onset_s"]) - every["duration_s"][:-1]
+    rise = np.abs(saccades["end_y"] - saccades["y"])
+    amplitudes = saccades["amplitude"]
+    return {
+        "saccade_rate": rate(stretch, Kind.SACCADE),
+        **describe("saccade_duration", saccades["duration_s"], "mean sd cv skew kurtosis"),
+        **describe("saccade_amplitude", amplitudes, "mean sd skew kurtosis"),
+        **describe("saccade_peak_speed", saccades["peak_speed"], "mean skew kurtosis"),
+        **describe("saccade_peak_acceleration", saccades["peak_acceleration"], "mean"),
+        **describe("saccade_latency", latencies_s[every["onset_s"][1:] > stretch.start_s], "mean"),
+        **describe(
+            "saccade_verticality", rise / np.where(amplitudes > 0, amplitudes, np.nan), "mean"
+        ),
+    }

@@ -1,0 +1,152 @@
+"""From a recording to its events, by the chosen detector."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from affectkit.errors import InputError
+from affectkit.signals.gaze.adaptive import label_adaptive, slow_speed
+from affectkit.signals.gaze.classic import label_idt, label_ivt
+from affectkit.signals.gaze.events import Kind, make_events, measure_events
+from affectkit.signals.gaze.eyes import SIDES, combine_eyes, distinct_eyes, gaze_position, wrapped
+from affectkit.signals.gaze.options import EventOptions
+from affectkit.signals.gaze.recording import Gaze
+from affectkit.signals.gaze.runs import find_runs
+from affectkit.signals.gaze.track import Clock, Track, find_gaps
+
+# With unknown geometry, a degree is taken from what trackers and screens are usually like.
+USUAL_NOISE_DEG_S = 6.0
+WIDEST_SPREAD_DEG = 30.0
+
+NO_DEGREES = (
+    "The screen's geometry is unknown, so thresholds follow the noise and spread of the gaze, "
+    "lengths are not in degrees, and pursuit is not told from fixation. Give screen_px, screen_mm "
+    "and distance_mm under [gaze] in study.toml."
+)
+NO_SAMPLES = "There are no gaze positions to detect events in, so the device's own are used."
+PUPIL_ONLY = "There is only a pupil signal, so the only events are blinks."
+
+
+class Detected(NamedTuple):
+    """Events (see `events.EVENT`), the kinds that could have been found, and notes."""
+
+    events: np.ndarray
+    kinds: frozenset[Kind]
+    notes: tuple[str, ...] = ()
+
+
+def detect_events(gaze: Gaze, options: EventOptions | None = None) -> Detected:
+    """Find the events of both eyes together."""
+    options = options or EventOptions()
+    if options.detector == "device":
+        return _device_events(gaze)
+    if gaze.positions:
+        return _from_positions(gaze, options)
+    if gaze.events is not None:
+        found = _device_events(gaze)
+        return found._replace(notes=(NO_SAMPLES, *found.notes))
+    return _from_pupils(gaze, options)
+
+
+def find_events(track: Track, options: EventOptions, in_degrees: bool = True) -> np.ndarray:
+    """Detect and measure the events of a track, whose lengths keep their unit."""
+    scaled = track if in_degrees else replace(track, position=track.position / _degree(track))
+    shortest = {"min_fixation_s": options.min_fixation_s} if options.min_fixation_s else {}
+    if options.detector == "ivt":
+        labels = label_ivt(scaled, options.max_speed_deg_s, **shortest)
+    elif options.detector == "idt":
+        labels = label_idt(scaled, options.max_dispersion_deg, **shortest)
+    else:
+        labels = label_adaptive(scaled, pursuit=in_degrees, **shortest)
+    return measure_events(labels, track)
+
+
+def device_kinds(gaze: Gaze) -> frozenset[Kind]:
+    """The kinds of event that the device reports. All of them report fixations."""
+    names = {"fixation", *_device_table(gaze)["kind"].unique()}
+    return frozenset(Kind[name.upper()] for name in names)
+
+
+def _device_table(gaze: Gaze) -> pd.DataFrame:
+    if gaze.events is None:
+        raise InputError("The file holds no events of the device's own. Use another detector.")
+    return gaze.events
+
+
+def _from_positions(gaze: Gaze, options: EventOptions) -> Detected:
+    in_degrees = gaze.position_unit == "deg"
+    kinds = {Kind.FIXATION, Kind.SACCADE, Kind.BLINK}
+    kinds |= {Kind.PURSUIT} if in_degrees and options.detector == "adaptive" else set()
+    events = make_events(np.empty(0))
+    if len(gaze.time_s) > 1:
+        position = gaze_position(gaze)
+        track = Track.of(gaze.time_s, position.real, position.imag, options.blink_margin_s)
+        events = find_events(track, options, in_degrees)
+    if gaze.wraps:
+        events["x"], events["end_x"] = wrapped(events["x"]), wrapped(events["end_x"])
+    return Detected(events, frozenset(kinds), () if in_degrees else (NO_DEGREES,))
+
+
+def _from_pupils(gaze: Gaze, options: EventOptions) -> Detected:
+    if not gaze.pupils or len(gaze.time_s) < 2:
+        return Detected(make_events(np.empty(0)), frozenset())
+    clock = Clock.of(gaze.time_s)
+    missing = np.isnan(clock.place(combine_eyes(distinct_eyes(gaze.pupils))))
+    starts, stops = find_runs(find_gaps(missing, clock, options.blink_margin_s).blinks)
+    onsets_s = clock.time_s[starts]
+    blinks = make_events(
+        np.full(len(starts), Kind.BLINK),
+        onset_s=onsets_s,
+        duration_s=clock.ends_s(stops) - onsets_s,
+    )
+    return Detected(blinks, frozenset({Kind.BLINK}), (PUPIL_ONLY,))
+
+
+def _device_events(gaze: Gaze) -> Detected:
+    """Where a device reports each eye, keep the one with more fixation, so none counts twice."""
+    table = _device_table(gaze)
+    eyes, names = table["eye"].to_numpy(str), table["kind"].to_numpy(str)
+    kinds = np.array([Kind[name.upper()] for name in names], np.int8)
+    column = {name: table[name].to_numpy(float) for name in table.columns.drop(["kind", "eye"])}
+    fixating_s = np.where(kinds == Kind.FIXATION, column["duration_s"], 1e-6)
+    better = max(SIDES, key=lambda side: fixating_s[eyes == side].sum())
+    shift = column["end_x"] - column["x"]
+    travel = np.hypot(wrapped(shift) if gaze.wraps else shift, column["end_y"] - column["y"])
+    if gaze.position_unit == "deg":
+        column["amplitude"] = np.where(
+            np.isnan(column["amplitude_deg"]), travel, column["amplitude_deg"]
+        )
+        column["peak_speed"] = column["peak_speed_deg_s"]
+    else:
+        column["amplitude"] = travel
+    events = make_events(kinds, **column)[(eyes == better) | (eyes == "both")]
+    notes = (f"Of the device's events, the {better} eye's are used.",)
+    return Detected(events, device_kinds(gaze), notes if set(SIDES) <= set(eyes) else ())
+
+
+def _degree(track: Track) -> float:
+    """A stand-in for one degree, in the track's unit."""
+    seen = track.seen
+    if not len(seen):
+        return 1.0
+    _, noise = slow_speed(track.position, track.clock, seen)
+    points = track.position[seen]
+    low, high = np.percentile([points.real, points.imag], [1, 99], axis=1)
+    return max(noise / USUAL_NOISE_DEG_S, (high - low).max() / WIDEST_SPREAD_DEG) or 1.0
+
+
+def event_table(gaze: Gaze, events: np.ndarray) -> pd.DataFrame:
+    """Events for people: `kind` as a word, `onset` and `duration` in seconds, units in names."""
+    unit = gaze.position_unit
+    names = {"onset_s": "onset", "duration_s": "duration"}
+    names |= {
+        "peak_speed": f"peak_speed_{unit}_s",
+        "peak_acceleration": f"peak_acceleration_{unit}_s2",
+    }
+    table = pd.DataFrame(events)
+    table["kind"] = np.array([kind.name.lower() for kind in Kind])[events["kind"]]
+    return table.rename(
+        columns={name: names.get(name, f"{name}_{unit}") for name in table.columns[1:]}
+    )

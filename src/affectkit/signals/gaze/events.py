@@ -1,0 +1,88 @@
+"""Eye-movement events and their measures, as a NumPy record array with a row per event."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from affectkit.signals.gaze.runs import grow, reduce_runs, widen
+from affectkit.signals.gaze.track import Track, velocity
+
+
+class Kind(IntEnum):
+    """What a sample belongs to. `NONE` is lost tracking, or the wobble that ends a saccade."""
+
+    NONE = 0
+    FIXATION = 1
+    SACCADE = 2
+    PURSUIT = 3
+    BLINK = 4
+
+
+# Lengths are in the unit of the gaze. A fixation has its centre in x and y; a movement, its start.
+MEASURES = (
+    *("onset_s", "duration_s", "x", "y", "end_x", "end_y"),
+    *("amplitude", "peak_speed", "peak_acceleration", "dispersion_x", "dispersion_y"),
+)
+EVENT = np.dtype([("kind", np.int8), *((name, float) for name in MEASURES)])
+
+PEAK_REACH_S = 0.004
+LID_MOVE_S = 0.2
+
+
+def make_events(kinds: np.ndarray, **measures: np.ndarray) -> np.ndarray:
+    """Build the record array; a measure that is not given is NaN."""
+    events = np.empty(len(kinds), EVENT)
+    events["kind"] = kinds
+    for name in MEASURES:
+        events[name] = measures.get(name, np.nan)
+    return events
+
+
+def label_gaps(track: Track, moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which samples are blinks or lost, and the `Kind` of each of those.
+
+    Movement that runs into or out of a gap is the lid's, and is counted with it.
+    """
+    gaps = track.gaps
+    unusable = grow(gaps.lost, moving & widen(gaps.lost, track.clock.samples(LID_MOVE_S)))
+    is_blink = grow(gaps.blinks, unusable & ~gaps.lost)[unusable]
+    return unusable, np.where(is_blink, Kind.BLINK, Kind.NONE)
+
+
+def measure_events(labels: np.ndarray, track: Track) -> np.ndarray:
+    """Turn a `Kind` per tick of the track's clock into events, in order of onset."""
+    clock, position = track.clock, track.position
+    edges = np.concatenate([[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1, [len(labels)]])
+    is_event = labels[edges[:-1]] != Kind.NONE
+    starts, stops = edges[:-1][is_event], edges[1:][is_event]
+    kinds = labels[starts]
+    rests, moves = kinds == Kind.FIXATION, (kinds == Kind.SACCADE) | (kinds == Kind.PURSUIT)
+
+    def over_events(how: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return reduce_runs(how, values, starts, stops)
+
+    def extent(values: np.ndarray) -> np.ndarray:
+        return over_events(np.maximum, values) - over_events(np.minimum, values)
+
+    nowhere = complex(np.nan, np.nan)
+    centres = np.where(rests, over_events(np.add, position) / (stops - starts), nowhere)
+    # A saccade's first sample has already left: at a low rate, it has even arrived.
+    departures = np.maximum(starts - (kinds == Kind.SACCADE), 0)
+    origins = np.where(moves, position[departures], centres)
+    targets = np.where(moves, position[stops - 1], nowhere)
+    speed = np.abs(velocity(position, clock.rate_hz, max(clock.samples(PEAK_REACH_S), 1)))
+    acceleration = np.abs(np.diff(speed, prepend=speed[0])) * clock.rate_hz
+    return make_events(
+        kinds,
+        onset_s=clock.time_s[starts],
+        duration_s=clock.ends_s(stops) - clock.time_s[starts],
+        x=origins.real,
+        y=origins.imag,
+        end_x=targets.real,
+        end_y=targets.imag,
+        amplitude=np.abs(targets - origins),
+        peak_speed=np.where(moves, over_events(np.maximum, speed), np.nan),
+        peak_acceleration=np.where(moves, over_events(np.maximum, acceleration), np.nan),
+        dispersion_x=np.where(rests, extent(position.real), np.nan),
+        dispersion_y=np.where(rests, extent(position.imag), np.nan),
+    )

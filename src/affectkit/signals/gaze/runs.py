@@ -1,0 +1,76 @@
+"""Runs of neighbouring samples, held as arrays of starts and (exclusive) stops."""
+
+import numpy as np
+
+Runs = tuple[np.ndarray, np.ndarray]
+
+
+def find_runs(mask: np.ndarray) -> Runs:
+    """Where each run of true values starts and stops.
+
+    >>> find_runs(np.array([True, False, True, True]))
+    (array([0, 2]), array([1, 4]))
+    """
+    padded = np.concatenate([[False], mask, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
+    return edges[::2], edges[1::2]
+
+
+def run_indices(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The index of every sample in the runs, run after run."""
+    lengths = stops - starts
+    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+
+
+def cover(starts: np.ndarray, stops: np.ndarray, size: int) -> np.ndarray:
+    """A mask that is true in the runs, which may overlap or stick out at either end."""
+    mask = np.zeros(size, bool)
+    mask[run_indices(np.maximum(starts, 0), np.minimum(stops, size))] = True
+    return mask
+
+
+def reduce_runs(
+    how: np.ufunc, values: np.ndarray, starts: np.ndarray, stops: np.ndarray
+) -> np.ndarray:
+    """Reduce the values of each run (none empty) with a function such as `np.maximum`."""
+    if not len(starts):
+        return values[:0]
+    edges = np.column_stack([starts, stops]).ravel()
+    return how.reduceat(np.append(values, values[-1]), edges)[::2]
+
+
+def grow(seeds: np.ndarray, into: np.ndarray) -> np.ndarray:
+    """The mask `seeds`, together with every run of `into` that touches it."""
+    starts, stops = find_runs(seeds | into)
+    seeded = reduce_runs(np.logical_or, seeds, starts, stops)
+    return cover(starts[seeded], stops[seeded], len(seeds))
+
+
+def bridge(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Draw straight lines over missing samples, and level lines at either end."""
+    starts, stops = find_runs(missing)
+    banks = np.column_stack([starts - 1, stops]).ravel()
+    banks = banks[(banks >= 0) & (banks < len(values))]
+    bridged = values.copy()
+    if len(banks):
+        gaps = run_indices(starts, stops)
+        bridged[gaps] = np.interp(gaps, banks, values[banks])
+    return bridged
+
+
+def running_totals(values: np.ndarray) -> np.ndarray:
+    """Sums such that `totals[stop] - totals[start]` is the sum over a run."""
+    return np.concatenate([[0], np.cumsum(values)])
+
+
+def lasting(mask: np.ndarray, samples: int) -> np.ndarray:
+    """Keep the runs of a mask that are at least this long."""
+    starts, stops = find_runs(mask)
+    is_long = stops - starts >= samples
+    return cover(starts[is_long], stops[is_long], len(mask))
+
+
+def widen(mask: np.ndarray, samples: int) -> np.ndarray:
+    """Lengthen each run of a mask at both ends."""
+    starts, stops = find_runs(mask)
+    return cover(starts - samples, stops + samples, len(mask))
