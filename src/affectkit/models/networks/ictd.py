@@ -1,0 +1,229 @@
+"""ICTD: a CNN-transformer each for pupil and gaze, whose projections are aligned by cosine."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from affectkit.models.networks.attention import Attention, attention_weights, sinusoidal_positions
+from affectkit.models.networks.layers import dense, initialise_for_relu, masked, masked_mean
+
+POOLING_SCALES = (8, 16, 32, 64, 128, 256, 512)
+
+
+class PartialConv(nn.Module):
+    """A convolution of size 3 over the measured values, rescaled by the share of them.
+
+    Values are (batch, steps, channels), and the mask the same or (batch, steps, 1). Beyond the ends
+    nothing is measured. A step with nothing in reach gives 0.
+    """
+
+    def __init__(self, channels: int, width: int, groups: int = 1) -> None:
+        super().__init__()
+        self.convolution = nn.Conv1d(channels, width, 3, padding=1, groups=groups, bias=False)
+        self.bias = nn.Parameter(torch.zeros(width))
+
+    def forward(self, values: Tensor, mask: Tensor) -> Tensor:
+        sums = self.convolution(masked(values, mask).transpose(1, 2)).transpose(1, 2)
+        share = functional.avg_pool1d(mask.mean(dim=2).unsqueeze(1), 3, stride=1, padding=1).mT
+        return masked(sums / share.clamp(min=1e-6) + self.bias, share)
+
+
+class IFFN(nn.Module):
+    """The incremental feature feed-forward network: one half of the features gates the other."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.partial = PartialConv(width, width)
+        self.widen = nn.Linear(width, 2 * width)
+        self.localise = PartialConv(width, width, groups=width)
+        self.project = nn.Linear(width, width)
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        first, second = functional.gelu(self.widen(self.partial(tokens, mask))).chunk(2, dim=-1)
+        return functional.gelu(self.project(first * self.localise(second, mask)))
+
+
+class FeedForward(nn.Module):
+    """The transformer's usual feed-forward network, which the IFFN replaces."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = dense([width, 2 * width], dropout=0).append(nn.Linear(2 * width, width))
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        return self.layers(tokens)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, width: int, heads: int, dropout: float, iffn: bool) -> None:
+        super().__init__()
+        self.attention = Attention(width, heads)
+        self.feed_forward = IFFN(width) if iffn else FeedForward(width)
+        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        tokens = self.first_norm(tokens + self.dropout(self.attention(tokens, tokens, mask)))
+        change = self.feed_forward(tokens, mask.unsqueeze(-1))
+        return self.second_norm(tokens + self.dropout(change))
+
+
+class MultiScalePooling(nn.Module):
+    """Averages the measured steps in runs of each scale, finest first, into tokens with a mask.
+
+    Scales that span the whole sequence share one token, its mean.
+    """
+
+    members: Tensor
+
+    def __init__(self, steps: int, scales: Sequence[int] = POOLING_SCALES) -> None:
+        super().__init__()
+        lengths = sorted({min(scale, steps) for scale in scales})
+        runs = [functional.one_hot(torch.arange(steps) // length).T for length in lengths]
+        self.register_buffer("members", torch.cat(runs).float(), persistent=False)
+
+    def forward(self, sequence: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        counted = self.members * mask.unsqueeze(1)
+        counts = counted.sum(dim=2)
+        return counted @ sequence / counts.clamp(min=1).unsqueeze(-1), counts.clamp(max=1)
+
+
+class SequenceTokens(nn.Module):
+    """Two convolutions, pooling at several scales, and positions."""
+
+    positions: Tensor
+
+    def __init__(self, steps: int, channels: int, width: int) -> None:
+        super().__init__()
+        self.first, self.second = PartialConv(channels, width // 2), PartialConv(width // 2, width)
+        self.pooling = MultiScalePooling(steps)
+        positions = sinusoidal_positions(len(self.pooling.members), width)
+        self.register_buffer("positions", positions, persistent=False)
+
+    def forward(self, sequence: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        step_mask = mask.amax(dim=2, keepdim=True)
+        local = self.second(self.first(sequence, mask).relu(), step_mask).relu()
+        tokens, token_mask = self.pooling(local, step_mask.squeeze(2))
+        return tokens + self.positions, token_mask
+
+
+class SummaryToken(nn.Module):
+    """The same two layers for statistics, which have no time to convolve over."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.layers = dense([features, width // 2, width], dropout=0)
+
+    def forward(self, summary: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        return self.layers(masked(summary, mask)).unsqueeze(1), mask.amax(dim=1, keepdim=True)
+
+
+class Centre(nn.Module):
+    """Subtracts the mean of the rows that are present: the batch's, or in use a running one."""
+
+    mean: Tensor
+
+    def __init__(self, width: int, momentum: float = 0.5) -> None:
+        super().__init__()
+        self.momentum = momentum
+        self.register_buffer("mean", torch.zeros(width))
+
+    def forward(self, values: Tensor, present: Tensor) -> Tensor:
+        mean = self.mean
+        if self.training:
+            mean = masked_mean(values.unsqueeze(0), present.unsqueeze(0)).squeeze(0)
+            self.mean.lerp_(mean.detach(), self.momentum * present.max())
+        return (values - mean) * present.unsqueeze(1)
+
+
+class Branch(nn.Module):
+    """One signal, from its inputs to a centred projection and a mask of the rows that have it."""
+
+    def __init__(
+        self,
+        shapes: Mapping[str, Sequence[int]],
+        width: int,
+        heads: int,
+        layers: int,
+        dropout: float,
+        iffn: bool,
+    ) -> None:
+        super().__init__()
+        self.tokenisers = nn.ModuleDict(
+            {
+                name: SequenceTokens(shape[0], shape[1], width)
+                if len(shape) == 2
+                else SummaryToken(shape[0], width)
+                for name, shape in shapes.items()
+            }
+        )
+        initialise_for_relu(self.tokenisers)
+        self.layers = nn.ModuleList(
+            EncoderLayer(width, heads, dropout, iffn) for _ in range(layers)
+        )
+        self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, width // 2))
+        self.centre = Centre(width // 2)
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        parts = [one(inputs[name], inputs[f"{name}_mask"]) for name, one in self.tokenisers.items()]
+        tokens, mask = (torch.cat(pieces, dim=1) for pieces in zip(*parts, strict=True))
+        for layer in self.layers:
+            tokens = layer(tokens, mask)
+        # Each input counts the same, however many tokens it has.
+        shares = torch.cat([part_mask / part_mask.shape[1] for _, part_mask in parts], dim=1)
+        present = mask.amax(dim=1)
+        return self.centre(self.project(masked_mean(tokens, shares)), present), present
+
+
+def cosine_loss(first: Tensor, second: Tensor, present: Tensor) -> Tensor:
+    """1 − the mean cosine of two projections (batch, width), over the rows that have both."""
+    distances = 1 - functional.cosine_similarity(first, second, dim=1)
+    return (distances * present).sum() / present.sum().clamp(min=1)
+
+
+class ICTD(nn.Module):
+    """`branches` gives each branch's inputs by shape: (steps, channels), or (statistics,).
+
+    It is called with those inputs, and a `<name>_mask` of the same shape for each.
+
+    >>> network = ICTD({"pupil": {"size": (64, 2)}, "gaze": {"statistics": (9,)}}, outputs=3)
+    >>> size, statistics = torch.ones(5, 64, 2), torch.ones(5, 9)
+    >>> network(size=size, size_mask=size, statistics=statistics, statistics_mask=statistics).shape
+    torch.Size([5, 3])
+    """
+
+    def __init__(
+        self,
+        branches: Mapping[str, Mapping[str, Sequence[int]]],
+        outputs: int,
+        width: int = 128,
+        heads: int = 8,
+        layers: int = 2,
+        dropout: float = 0.3,
+        iffn: bool = True,
+    ) -> None:
+        super().__init__()
+        self.branches = nn.ModuleDict(
+            {
+                name: Branch(shapes, width, heads, layers, dropout, iffn)
+                for name, shapes in branches.items()
+            }
+        )
+        self.classifier = nn.Linear(len(branches) * (width // 2), outputs)
+
+    def forward(self, **inputs: Tensor) -> Tensor:
+        return self._classify([branch(inputs)[0] for branch in self.branches.values()])
+
+    def with_cosine_loss(self, **inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits, and the loss that aligns the projections of two branches."""
+        (first, has_first), (second, has_second) = (one(inputs) for one in self.branches.values())
+        return self._classify([first, second]), cosine_loss(first, second, has_first * has_second)
+
+    def attention(self, **inputs: Tensor) -> dict[str, Tensor]:
+        """Each layer's weights, shape (batch, heads, tokens, tokens)."""
+        return attention_weights(self, **inputs)
+
+    def _classify(self, projections: list[Tensor]) -> Tensor:
+        return self.classifier(torch.cat(projections, dim=1))

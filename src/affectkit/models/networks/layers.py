@@ -1,0 +1,126 @@
+"""Layers that several networks share. A mask is a float tensor: 1 where measured, else 0."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def masked(values: Tensor, mask: Tensor) -> Tensor:
+    """Put 0 under the mask, whatever stood there. A product would let NaN through."""
+    return torch.where(mask > 0, values, 0.0)
+
+
+def masked_mean(sequence: Tensor, mask: Tensor) -> Tensor:
+    """Average (batch, steps, width) over the steps that `mask` (batch, steps) keeps; 0 if none."""
+    weights = mask / mask.sum(dim=1, keepdim=True).clamp(min=1e-6)
+    return (sequence * weights.unsqueeze(-1)).sum(dim=1)
+
+
+def dense(widths: Sequence[int], dropout: float) -> nn.Sequential:
+    """Linear layers from each width to the next, each followed by ReLU and dropout."""
+    layers: list[nn.Module] = []
+    for before, after in pairwise(widths):
+        layers += [nn.Linear(before, after), nn.ReLU(), nn.Dropout(dropout)]
+    return nn.Sequential(*layers)
+
+
+def initialise_for_relu(network: nn.Module) -> None:
+    """He initialisation. Under PyTorch's own, a signal fades away in a deep plain stack."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d):
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+
+
+class ConvNet(nn.Module):
+    """Maps (batch, channels, *space), with one to three axes of space, to (batch, widths[-1]).
+
+    Each stage lists the widths of its convolutions, of size 3 with ReLU. With `pool`, every stage
+    ends by halving the space. Dense layers of `widths` follow.
+    """
+
+    def __init__(
+        self,
+        shape: Sequence[int],
+        stages: Sequence[Sequence[int]],
+        widths: Sequence[int],
+        pool: bool = True,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        channels, *space = shape
+        convolution = (nn.Conv1d, nn.Conv2d, nn.Conv3d)[len(space) - 1]
+        pooling = (nn.MaxPool1d, nn.MaxPool2d, nn.MaxPool3d)[len(space) - 1]
+        self.convolutions = nn.Sequential()
+        for stage in stages:
+            for width in stage:
+                self.convolutions.extend([convolution(channels, width, 3, padding=1), nn.ReLU()])
+                channels = width
+            if pool:
+                self.convolutions.append(pooling(tuple(min(2, size) for size in space)))
+                space = [max(1, size // 2) for size in space]
+        self.dense = dense([channels * math.prod(space), *widths], dropout)
+        self.width = widths[-1]
+        initialise_for_relu(self)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return self.dense(self.convolutions(values).flatten(1))
+
+
+class Dense(nn.Module):
+    """Maps (batch, features) to (batch, widths[-1]). Without widths it passes them on."""
+
+    def __init__(self, features: int, widths: Sequence[int] = (), dropout: float = 0.0) -> None:
+        super().__init__()
+        self.layers = dense([features, *widths], dropout)
+        self.width = (features, *widths)[-1]
+
+    def forward(self, values: Tensor) -> Tensor:
+        return self.layers(values)
+
+
+class Recurrent(nn.Module):
+    """Maps (batch, steps, ...) to (batch, width): an LSTM's mean output over the measured steps.
+
+    `frame` first maps each step to a vector of `frame.width`.
+    """
+
+    def __init__(self, frame: ConvNet | Dense, width: int, layers: int = 1) -> None:
+        super().__init__()
+        self.frame = frame
+        self.lstm = nn.LSTM(frame.width, width, layers, batch_first=True)
+        self.width = width
+
+    def forward(self, sequence: Tensor, mask: Tensor) -> Tensor:
+        frames = self.frame(masked(sequence, mask).flatten(0, 1))
+        outputs, _ = self.lstm(frames.unflatten(0, (-1, sequence.shape[1])))
+        return masked_mean(outputs, mask.flatten(2).amax(dim=2))
+
+
+class Fusion(nn.Module):
+    """A branch for each named input, concatenated under dense layers that give the logits.
+
+    A branch has a `width`. It gets its input and, where there is one, `<name>_mask`.
+    """
+
+    def __init__(
+        self, branches: Mapping[str, Any], hidden: Sequence[int], outputs: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.branches = nn.ModuleDict(branches)
+        widths = [sum(branch.width for branch in branches.values()), *hidden]
+        self.classifier = dense(widths, dropout).append(nn.Linear(widths[-1], outputs))
+
+    def embed(self, **inputs: Tensor) -> list[Tensor]:
+        return [
+            branch(*(inputs[key] for key in (name, f"{name}_mask") if key in inputs))
+            for name, branch in self.branches.items()
+        ]
+
+    def forward(self, **inputs: Tensor) -> Tensor:
+        return self.classifier(torch.cat(self.embed(**inputs), dim=1))

@@ -1,0 +1,82 @@
+"""How the networks' models find their blocks and arrange them as inputs."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from affectkit.errors import InputError, listed
+from affectkit.features.blocks import Block, Features, mean_of_runs
+from affectkit.features.recipe import Inputs, Needs
+from affectkit.models.training.inputs import Input
+from affectkit.signals.eeg.montage import on_grid
+
+# Benchmarks ship only the second.
+ENTROPY_OVER_TIME = ("de_steps", "de")
+EYE_SEQUENCES = ("pupil_steps", "gaze_steps")
+# SEED and its kin ship a row of features for every 4 s, and their papers learn from each of them.
+SHIPPED_WINDOW_S = 4.0
+
+
+def offered(inputs: Inputs, sets: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(inputs.offers, sets))
+
+
+def usual_of(inputs: Inputs, modality: str, preferred: Sequence[str] = ()) -> tuple[str, ...]:
+    """One modality's sets: those of `--set`, else the preferred ones, else its defaults."""
+    usual = inputs.usual({modality: tuple(preferred)})
+    return tuple(name for name in usual if name in inputs.available.get(modality, ()))
+
+
+def needing(sets: Sequence[str], inputs: Inputs, model: str, wanted: str) -> Needs:
+    """These sets; without any, an InputError that says what is `wanted`."""
+    if sets:
+        return Needs(tuple(dict.fromkeys(sets)))
+    has = [f"{name} ({listed(own, most=3)})" for name, own in inputs.available.items()]
+    raise InputError(
+        f"The model {model} needs {wanted}, and its inputs here are "
+        f"{listed([*has, *inputs.column_blocks])}. Add that signal to the study or to --inputs, "
+        "or choose another --model."
+    )
+
+
+def blocks_of(features: Features, modality: str) -> dict[str, Block]:
+    return dict(features.from_inputs([modality]).blocks)
+
+
+def side_by_side(blocks: Iterable[Block]) -> np.ndarray:
+    return np.hstack([block.flat for block in blocks])
+
+
+def fewer_steps(sequence: np.ndarray, most: int) -> np.ndarray:
+    """Average neighbouring steps of (rows, steps, ...) down to `most`; 0 keeps them all.
+
+    >>> fewer_steps(np.array([[1, 3, 5, np.nan, np.nan, np.nan]]), 3).tolist()
+    [[2.0, 5.0, nan]]
+    """
+    steps = sequence.shape[1]
+    if not 0 < most < steps:
+        return sequence
+    return mean_of_runs(sequence.swapaxes(0, 1), np.arange(most) * steps // most).swapaxes(0, 1)
+
+
+def over_time(sequence: np.ndarray, masked: bool = True) -> Input:
+    """A sequence (rows, steps, ...), whose steps are all scaled alike."""
+    return Input(sequence, shared_axes=(1,), masked=masked, selectable=False)
+
+
+def scalp_grids(block: Block) -> np.ndarray:
+    """Lay `de_steps`, or `de` as one step, on the scalp: (rows, steps, bands, 11, 11)."""
+    grids = on_grid(block.values, block.axes["channel"])
+    return grids if "step" in block.axes else grids[:, None]
+
+
+def pupil_and_gaze(blocks: Iterable[Block]) -> dict[str, np.ndarray]:
+    """Flat eye features, parted by whether their names speak of the pupil. Neither is empty."""
+    blocks = list(blocks)
+    if not blocks:
+        return {}
+    values = side_by_side(blocks)
+    names = [" ".join(labels).casefold() for block in blocks for labels in block.labels]
+    of_pupil = np.array(["pupil" in name for name in names])
+    parts = {"pupil": values[:, of_pupil], "gaze": values[:, ~of_pupil]}
+    return {name: part for name, part in parts.items() if part.shape[1]}

@@ -1,0 +1,78 @@
+"""The model `gazetrait`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from affectkit.features.blocks import Features
+from affectkit.features.recipe import Inputs, Needs
+from affectkit.models.networks.gazetrait import GazeTrait
+from affectkit.models.neural import arranging
+from affectkit.models.neural.settings import LayerSettings
+from affectkit.models.training.inputs import Input
+from affectkit.models.training.model import NetworkModel, Shapes
+from affectkit.signals.face.regions import LANDMARK_REGIONS
+
+BRANCHES = {
+    "person_columns": "traits",
+    "stimulus_columns": "stimulus",
+    "trial_columns": "room",
+    "action_units": "action_units",
+}
+NOISY = ("traits", "room")
+
+
+class GazeTraitSettings(LayerSettings):
+    context_width: PositiveInt = 16
+    layers: PositiveInt = 1
+    position: bool = True
+    """Where no watched face gives regions, say by x and y where the gaze was."""
+    epochs: PositiveInt = 200
+    batch_size: int = Field(default=32, ge=2)
+    learning_rate: PositiveFloat = 3e-4
+    noise: NonNegativeFloat = 0.1
+
+
+class GazeTraitModel(NetworkModel):
+    """An LSTM on gaze, with dense branches for traits, the stimulus and the room."""
+
+    SETTINGS = GazeTraitSettings
+    INPUTS = "gaze, columns, or both"
+    SEARCH: ClassVar[Mapping[str, Sequence[Any]]] = {
+        "learning_rate": (1e-3, 1e-4, 1e-5),
+        "dropout": (0.2, 0.3, 0.5),
+        "weight_decay": (0.0, 1e-3),
+    }
+
+    def needs(self, inputs: Inputs) -> Needs:
+        gaze = ("gazetrait_steps", "gaze_steps") if self.settings.position else ("gazetrait_steps",)
+        sets = (*arranging.offered(inputs, gaze), *inputs.column_blocks)
+        wanted = "eye-tracker recordings (a 'gaze' column), or columns such as traits"
+        return arranging.needing(sets, inputs, "gazetrait", wanted)
+
+    def inputs(self, features: Features) -> dict[str, Input]:
+        inputs = {
+            branch: Input(features[name].values, noisy=branch in NOISY)
+            for name, branch in BRANCHES.items()
+            if name in features.blocks
+        }
+        if "gazetrait_steps" in features.blocks:
+            inputs["gaze"] = Input(_gaze(features), shared_axes=(1,), masked=True, noisy=False)
+        return inputs
+
+    def build(self, shapes: Shapes) -> GazeTrait:
+        sizes = self.settings.model_dump(include={"width", "context_width", "layers", "dropout"})
+        return GazeTrait(shapes, self.task.outputs, **sizes)
+
+
+def _gaze(features: Features) -> np.ndarray:
+    """The paper's measures at each step, and the position in rows that have no regions."""
+    steps = features["gazetrait_steps"]
+    if "gaze_steps" not in features.blocks:
+        return steps.values
+    position = features["gaze_steps"].select("feature", ["x", "y"]).values
+    position = arranging.fewer_steps(position, steps.values.shape[1])
+    position[steps.select("feature", list(LANDMARK_REGIONS)).present] = np.nan
+    return np.concatenate([steps.values, position], axis=2)
