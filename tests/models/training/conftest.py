@@ -12,16 +12,16 @@ BANDS = ("theta", "alpha", "beta")
 
 @pytest.fixture(scope="session")
 def simulate():
-    """Make windows of noise in which the class raises alpha at F3 and T8 by `effect`."""
+    """Make windows of noise in which the class raises alpha, by default at F3 and T8."""
 
-    def make(people=6, trials=8, windows=6, effect=3.0, person_spread=0.3, seed=0):
+    def make(people=6, trials=8, windows=6, effect=3.0, electrodes=(2, 11), seed=0):
         random = np.random.default_rng(seed)
         trial_ids = np.repeat(np.arange(people * trials), windows)
         person = trial_ids // trials
         labels = (trial_ids % trials % 2).astype(float)
         values = random.normal(size=(len(labels), len(BANDS), len(CHANNELS)))
-        values += person_spread * random.normal(size=(people, *values.shape[1:]))[person]
-        values[:, 1, [2, 11]] += effect * labels[:, None]
+        values += 0.3 * random.normal(size=(people, *values.shape[1:]))[person]
+        values[:, 1, electrodes] += effect * labels[:, None]
         rows = pd.DataFrame({"subject": [f"p{k}" for k in person], "trial_id": trial_ids})
         block = Block(values.astype(np.float32), {"band": BANDS, "channel": CHANNELS}, "eeg")
         return Training(Features(rows, {"de": block}), labels)

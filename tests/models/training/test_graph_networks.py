@@ -112,9 +112,10 @@ def test_attention_finds_the_planted_electrodes(simulate, fitted):
     ],
 )
 def test_a_planted_effect_is_learnt(kind, settings, simulate, fitted):
-    new = simulate(effect=6, seed=1)
-    model = fitted(kind, simulate(effect=6), epochs=12, batch_size=32, **settings)
-    assert (model.predict(new.features).argmax(axis=1) == new.labels).mean() > 0.75
+    # A plain sum cannot tell electrodes apart, so the effect covers half of them.
+    fold, new = (simulate(electrodes=range(6), seed=seed) for seed in (0, 1))
+    model = fitted(kind, fold, epochs=12, batch_size=32, **settings)
+    assert (model.predict(new.features).argmax(axis=1) == new.labels).mean() > 0.85
 
 
 def test_alpha_scales_what_the_adversary_teaches(simulate, fitted):
