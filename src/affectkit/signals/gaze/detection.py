@@ -122,8 +122,18 @@ def _device_events(gaze: Gaze) -> Detected:
     else:
         column["amplitude"] = travel
     events = make_events(kinds, **column)[(eyes == better) | (eyes == "both")]
-    notes = (f"Of the device's events, the {better} eye's are used.",)
-    return Detected(events, device_kinds(gaze), notes if set(SIDES) <= set(eyes) else ())
+    notes = [f"Of the device's events, the {better} eye's are used."] if {*SIDES} <= {*eyes} else []
+    is_lid = _saccades_around_blinks(events)
+    if is_lid.any():
+        notes.append("The device's saccades that enclose a blink are the lid's, and are left out.")
+    return Detected(events[~is_lid], device_kinds(gaze), tuple(notes))
+
+
+def _saccades_around_blinks(events: np.ndarray) -> np.ndarray:
+    onsets_s, ends_s = events["onset_s"], events["onset_s"] + events["duration_s"]
+    blinks_s = np.sort(((onsets_s + ends_s) / 2)[events["kind"] == Kind.BLINK])
+    holds_one = np.searchsorted(blinks_s, ends_s) > np.searchsorted(blinks_s, onsets_s)
+    return holds_one & (events["kind"] == Kind.SACCADE)
 
 
 def _degree(track: Track) -> float:

@@ -1,0 +1,146 @@
+"""Event detection: agreement with a human coder on Lund 2013, and speed beside the peers.
+
+python -m benchmarks.gaze_events [--quick]
+"""
+
+import logging
+
+import numpy as np
+from scipy.io import loadmat
+from sklearn.metrics import cohen_kappa_score
+
+from affectkit.signals.gaze.detection import find_events
+from affectkit.signals.gaze.events import Kind
+from affectkit.signals.gaze.options import EventOptions
+from affectkit.signals.gaze.recording import Screen
+from affectkit.signals.gaze.runs import cover
+from affectkit.signals.gaze.track import Track
+from affectkit.simulate.gaze import SCREEN, simulate_gaze
+from benchmarks.harness import REAL_DATA, best_time, is_quick, one_core, show
+
+LUND_SCREEN = Screen((1024, 768), (380, 300), 670)
+LUND_RATE_HZ = 500
+LUND_CODES = {Kind.FIXATION: 1, Kind.SACCADE: 2, Kind.PURSUIT: 4}
+# Every other participant. The detector's constants were chosen on these and on no others.
+DEVELOPMENT = {"TH20", "TH38", "TL22", "TL28", "UH21", "UH27", "UH33", "UL23", "UL31", "UL43"}
+HALVES = {
+    "development half": lambda person: person in DEVELOPMENT,
+    "held-out half": lambda person: person not in DEVELOPMENT,
+    "all": lambda person: True,
+}
+
+
+def read_lund(folder, chosen=HALVES["all"]):
+    """Times, gaze in degrees and coder RA's labels of each recording."""
+    for path in sorted(folder.glob("*_RA.mat")):
+        if chosen(path.name[:4]):
+            rows = loadmat(path, simplify_cells=True)["ETdata"]["pos"]
+            pixels = np.where((rows[:, 3:5] == 0).all(axis=1, keepdims=True), np.nan, rows[:, 3:5])
+            # The stamps of a few files are 5 ms apart; those of the dots are unusable.
+            is_slow = abs(np.median(np.diff(rows[:, 0])) - 5000) < 100
+            time_s = np.arange(len(rows)) / (200 if is_slow else LUND_RATE_HZ)
+            yield time_s, LUND_SCREEN.convert(pixels, "px", "deg"), rows[:, 5]
+
+
+def degraded(recordings, rate_hz, noise_deg):
+    """Copies at another rate, with white noise added."""
+    rng = np.random.default_rng(0)
+    for time_s, points, codes in recordings:
+        new_s = np.arange(0, time_s[-1], 1 / rate_hz)
+        moved = np.column_stack([np.interp(new_s, time_s, axis) for axis in points.T])
+        nearest = np.rint(new_s / time_s[1]).astype(int)
+        yield new_s, moved + rng.normal(0, noise_deg, moved.shape), codes[nearest]
+
+
+def detect(time_s, points, detector="adaptive"):
+    return find_events(Track.of(time_s, *points.T), EventOptions(detector=detector))
+
+
+def kappas(recordings, detector="adaptive"):
+    """Cohen's kappa over the pooled samples, for each kind against the rest."""
+    ours, theirs = {kind: [] for kind in LUND_CODES}, []
+    for time_s, points, codes in recordings:
+        events = detect(time_s, points, detector)
+        theirs.append(codes)
+        for kind, masks in ours.items():
+            own = events[events["kind"] == kind]
+            limits_s = np.array([own["onset_s"], own["onset_s"] + own["duration_s"]])
+            masks.append(cover(*np.searchsorted(time_s, limits_s - 1e-6), len(time_s)))
+    coded = np.concatenate(theirs)
+    return {
+        kind: cohen_kappa_score(np.concatenate(masks), coded == LUND_CODES[kind])
+        for kind, masks in ours.items()
+    }
+
+
+def agreement(lund):
+    def row(title, by_folder):
+        cells = [f"{one[kind]:.2f}" for kind in (Kind.FIXATION, Kind.SACCADE) for one in by_folder]
+        print(f"| {title} | {' | '.join(cells)} |")
+
+    folders = [lund / name for name in ("img", "dots", "video")]
+    print("| kappa | fixation: images | dots | video | saccade: images | dots | video |")
+    for half, chosen in HALVES.items():
+        row(f"adaptive, {half}", [kappas(read_lund(folder, chosen)) for folder in folders])
+    for detector in ("ivt", "idt"):
+        row(f"{detector}, all", [kappas(read_lund(folder), detector) for folder in folders])
+    for rate_hz, noise_deg in ((300, 0.1), (300, 0.3), (60, 0.15)):
+        for half in ("held-out half", "all"):
+            copies = (degraded(read_lund(one, HALVES[half]), rate_hz, noise_deg) for one in folders)
+            row(f"adaptive, {rate_hz} Hz, noise {noise_deg}°, {half}", [*map(kappas, copies)])
+
+
+def speed(duration_s):
+    import pymovements as pm
+    from remodnav import EyegazeClassifier
+
+    logging.getLogger("remodnav").setLevel(logging.ERROR)
+    gaze = simulate_gaze(duration_s, 1000, noise_deg=0.01)
+    time_s, pixels = gaze.time_s, SCREEN.convert(gaze.positions["left"], "deg", "px")
+    degrees = SCREEN.convert(pixels, "px", "deg")
+
+    def remodnav():
+        px2deg = 2 * degrees_to_edge / SCREEN.size_px[0]
+        classifier = EyegazeClassifier(px2deg, 1000)
+        found = classifier(classifier.preproc(np.rec.fromarrays(pixels.T.copy(), names="x,y")))
+        return sum(event["label"] in ("FIXA", "PURS") for event in found)
+
+    def pymovements_ivt():
+        size_cm = np.divide(SCREEN.size_mm, 10)
+        distance_cm = SCREEN.distance_mm / 10
+        experiment = pm.Experiment(*SCREEN.size_px, *size_cm, distance_cm, "upper left", 1000)
+        theirs = pm.gaze.from_numpy(
+            time=np.arange(len(time_s)), pixel=pixels.T, experiment=experiment
+        )
+        theirs.pix2deg()
+        theirs.pos2vel()
+        theirs.detect("ivt", velocity_threshold=30, minimum_duration=60)
+        return len(theirs.events.frame)
+
+    def pymovements_idt():
+        return len(pm.events.idt(degrees, dispersion_threshold=1.0, minimum_duration=100).frame)
+
+    def from_pixels(detector):
+        return detect(time_s, SCREEN.convert(pixels, "px", "deg"), detector)
+
+    degrees_to_edge = SCREEN.convert([1, 0.5], "fraction", "deg")[0]
+    for task, ours, peer, theirs in (
+        ("Default detector", lambda: from_pixels("adaptive"), "REMoDNaV", remodnav),
+        ("Samples to I-VT events", lambda: from_pixels("ivt"), "pymovements", pymovements_ivt),
+        ("I-DT", lambda: detect(time_s, degrees, "idt"), "pymovements", pymovements_idt),
+    ):
+        ours_s, events = best_time(ours)
+        peer_s, count = best_time(theirs, 2)
+        remark = f"{(events['kind'] == Kind.FIXATION).sum()} fixations against {count}"
+        show(f"{task}, {len(time_s):,} samples", ours_s, peer, peer_s, remark)
+
+
+def main():
+    with one_core():
+        speed(10 if is_quick() else 600)
+    if (REAL_DATA / "lund2013").is_dir():
+        agreement(REAL_DATA / "lund2013")
+
+
+if __name__ == "__main__":
+    main()

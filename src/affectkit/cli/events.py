@@ -1,0 +1,95 @@
+"""`affectkit events`: one eye-tracking file to a table of events."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Option
+
+from affectkit.cli.terminal import console
+from affectkit.errors import InputError, listed
+
+if TYPE_CHECKING:
+    from affectkit.study.config import Config
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+# A study keeps its recordings no deeper than this, as in gaze/p01/session1/.
+STUDY_DEPTH = 4
+
+
+def events(
+    context: Context,
+    file: Annotated[Path, Argument(metavar="GAZEFILE", help="An eye tracker's export.")],
+    out: Annotated[Path, Option(help="A .csv, .tsv or .parquet file.")],
+    detector: Annotated[str | None, Option(help="adaptive (default), ivt, idt or device.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the trace and scan path here (.png).")] = None,
+    study: Annotated[
+        Path | None, Option(help="A study.toml or its folder; by default the one above the file.")
+    ] = None,
+    screen_px: Annotated[str | None, Option(help="The screen's size, as 1920x1080.")] = None,
+    screen_mm: Annotated[str | None, Option(help="The screen's size, as 530x300.")] = None,
+    distance_mm: Annotated[float | None, Option(help="From the eyes to the screen.")] = None,
+    px_per_deg: Annotated[float | None, Option(help="In place of size and distance.")] = None,
+    blink_margin_s: Annotated[float | None, Option(help="Cut this around each gap.")] = None,
+    min_fixation_s: Annotated[float | None, Option(help="The shortest fixation.")] = None,
+    max_speed_deg_s: Annotated[float | None, Option(help="The threshold of ivt.")] = None,
+    max_dispersion_deg: Annotated[float | None, Option(help="The threshold of idt.")] = None,
+) -> None:
+    """Write the fixations, saccades, blinks and smooth pursuit of one recording."""
+    from affectkit.io.gaze import read_gaze
+    from affectkit.io.gaze.options import GazeOptions
+    from affectkit.io.writing import atomic, write_table
+    from affectkit.signals.gaze.detection import detect_events, event_table
+    from affectkit.signals.gaze.options import EventOptions
+    from affectkit.study.config import validate
+
+    if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"--plot {plot}: end the name with one of {listed(PLOT_SUFFIXES)}.")
+    if out.resolve() == file.resolve():
+        raise InputError(f"--out {out} would overwrite the recording. Choose another name.")
+    config = _find_config(file, study)
+    given = context.params | {"screen_px": _size(screen_px), "screen_mm": _size(screen_mm)}
+
+    def settings(table: str, kind: Any) -> Any:
+        chosen = {name: given[name] for name in kind.model_fields if given.get(name) is not None}
+        stated = config.table(table, kind).model_dump(exclude_unset=True)
+        return validate(kind, stated | chosen, "Options")
+
+    options = settings("events", EventOptions)
+    for name, owner in (("max_speed_deg_s", "ivt"), ("max_dispersion_deg", "idt")):
+        if given[name] is not None and options.detector != owner:
+            raise InputError(f"--{name.replace('_', '-')} needs --detector {owner}. Add that.")
+    gaze = read_gaze(file, settings("gaze", GazeOptions))
+    try:
+        found = detect_events(gaze, options)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+    table = event_table(gaze, found.events)
+    write_table(table, out)
+    if plot:
+        from affectkit.report.gaze import events_figure
+
+        with atomic(plot) as path:
+            events_figure(gaze, found.events).savefig(path, format=plot.suffix[1:], dpi=120)
+
+    used = [f"Settings come from {config.path}."] if config.tables else []
+    for note in (*used, *gaze.notes, *found.notes):
+        console.print(f"Note: {note}", style="dim")
+    counts = listed(f"{kind} {count}" for kind, count in table["kind"].value_counts().items())
+    console.print(f"Wrote {out}: {counts or 'no events'}, in {gaze.duration_s:.1f} s of recording.")
+
+
+def _find_config(file: Path, study: Path | None) -> "Config":
+    from affectkit.study.config import Config
+
+    if study is None:
+        above = file.resolve().parents[:STUDY_DEPTH]
+        return next((Config.read(one) for one in above if (one / "study.toml").is_file()), Config())
+    path = study / "study.toml" if study.is_dir() else study
+    if path.name != "study.toml" or not path.is_file():
+        raise InputError(f"--study {study}: name a file study.toml, or the folder that holds it.")
+    return Config.read(path.parent)
+
+
+def _size(text: str | None) -> list[str] | None:
+    return None if text is None else re.split("[xX×,]", text)

@@ -1,0 +1,126 @@
+"""Figures of the eyes: pupil traces and heat maps by class, and one recording's events."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from affectkit.features.blocks import Block
+from affectkit.report.canvas import COLOURS, MUTED, new_figure
+from affectkit.signals.gaze.events import Kind
+from affectkit.signals.gaze.eyes import gaze_position, wrapped
+from affectkit.signals.gaze.recording import Gaze
+
+KIND_COLOURS = {
+    Kind.FIXATION: COLOURS[0],
+    Kind.SACCADE: COLOURS[1],
+    Kind.PURSUIT: COLOURS[2],
+    Kind.BLINK: COLOURS[3],
+}
+MAPS_PER_ROW = 3
+
+
+def pupil_figure(
+    trace: Block, classes: Sequence[str], people: Sequence[str] | None = None
+) -> Figure | None:
+    """The mean of the set `pupil_trace` per class, given a class per row; None if it is empty.
+
+    The band is one standard error, over `people` where they are given and else over rows.
+    """
+    if not trace.present.any():
+        return None
+    units = np.arange(len(classes)) if people is None else np.asarray(people)
+    by_class = (
+        pd.DataFrame(trace.values).groupby([np.asarray(classes), units]).mean().groupby(level=0)
+    )
+    means, errors = by_class.mean(), by_class.sem()
+    percent = 100 * (np.arange(means.shape[1]) + 0.5) / means.shape[1]
+    figure = new_figure(5.5, 3)
+    axes = figure.subplots()
+    lines = []
+    for name, mean in means.iterrows():
+        lines += axes.plot(percent, mean)
+        low, high = mean - errors.loc[name], mean + errors.loc[name]
+        axes.fill_between(percent, low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
+    axes.axhline(0, color=MUTED, linewidth=0.6)
+    axes.set(xlabel="Time through the trial (%)", ylabel="Pupil size less baseline", xlim=(0, 100))
+    axes.legend(lines, map(str, means.index))
+    return figure
+
+
+def heat_map_figure(maps: Block, classes: Sequence[str]) -> Figure | None:
+    """Where gaze dwelt, from the set `gaze_map`, per class; None if it is empty."""
+    from scipy.ndimage import gaussian_filter
+
+    labels = np.asarray(classes)[maps.present]
+    if not len(labels):
+        return None
+    values = maps.values[maps.present]
+    heat = {
+        name: gaussian_filter(values[labels == name].mean(axis=0), 0.7)
+        for name in np.unique(labels)
+    }
+    y, x = (np.array(maps.axes[axis], float) for axis in "yx")
+    columns = min(len(heat), MAPS_PER_ROW)
+    rows = -(-len(heat) // columns)
+    figure = new_figure(2.8 * columns + 0.8, 2.1 * rows)
+    hottest = 100 * max(one.max() for one in heat.values())
+    for place, (name, shares) in enumerate(heat.items(), 1):
+        axes = figure.add_subplot(rows, columns, place)
+        mesh = axes.pcolormesh(
+            x, y, 100 * shares, cmap="magma", vmin=0, vmax=hottest, rasterized=True
+        )
+        axes.set(title=str(name), aspect="equal")
+        axes.invert_yaxis()
+    figure.colorbar(mesh, ax=figure.axes, label="Looking time (%)", shrink=0.8)
+    return figure
+
+
+def events_figure(gaze: Gaze, events: np.ndarray) -> Figure:
+    """The events over the trace, and below it the scan path."""
+    figure = new_figure(11, 8)
+    trace, path = figure.subplots(2, height_ratios=(2, 3))
+    _draw_trace(trace, gaze, events)
+    _draw_scan_path(path, events)
+    path.set(xlabel=f"x ({gaze.position_unit})", ylabel=f"y ({gaze.position_unit})")
+    return figure
+
+
+def _draw_trace(axes: Axes, gaze: Gaze, events: np.ndarray) -> None:
+    if gaze.positions:
+        position = gaze_position(gaze)
+        x = wrapped(position.real) if gaze.wraps else position.real
+        axes.plot(gaze.time_s, x, color="black", linewidth=0.7, label="x")
+        axes.plot(gaze.time_s, position.imag, color="dimgrey", linewidth=0.7, label="y")
+        axes.set_ylabel(f"Gaze ({gaze.position_unit})")
+    else:
+        for eye, size in gaze.pupils.items():
+            axes.plot(gaze.time_s, size, linewidth=0.7, label=f"pupil, {eye}")
+            axes.set_ylabel(f"Pupil ({gaze.pupil_unit})")
+    for kind, colour in KIND_COLOURS.items():
+        spans = events[events["kind"] == kind][["onset_s", "duration_s"]].tolist()
+        look = {"color": colour, "alpha": 0.3, "linewidth": 0, "label": kind.name.lower()}
+        axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **look)
+    axes.set_xlabel("Time (s)")
+    axes.margins(x=0)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False)
+
+
+def _draw_scan_path(axes: Axes, events: np.ndarray) -> None:
+    """Circles are fixations, with an area that follows their duration."""
+    stops = events[np.isin(events["kind"], [Kind.FIXATION, Kind.PURSUIT])]
+    rests = stops["kind"] == Kind.FIXATION
+    x, y = (
+        np.column_stack([stops[axis], np.where(rests, stops[axis], stops[f"end_{axis}"])])
+        for axis in "xy"
+    )
+    axes.plot(x.ravel(), y.ravel(), color=MUTED, linewidth=0.6, zorder=1)
+    axes.plot(x[~rests].T, y[~rests].T, color=KIND_COLOURS[Kind.PURSUIT], linewidth=2)
+    fixations = stops[rests]
+    sizes = 600 * fixations["duration_s"].clip(max=2)
+    dots = axes.scatter(fixations["x"], fixations["y"], sizes, fixations["onset_s"], alpha=0.7)
+    axes.figure.colorbar(dots, label="Onset of the fixation (s)")
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.invert_yaxis()
