@@ -13,7 +13,7 @@ from affectkit.features.blocks import Block, Features
 from affectkit.features.cache import Cache
 from affectkit.features.columns import column_blocks
 from affectkit.features.extractor import Extractor
-from affectkit.features.jobs import FileJob, plan_jobs
+from affectkit.features.jobs import FileJob, plan_jobs, unlike_the_others
 from affectkit.features.recipe import Recipe
 from affectkit.study.notes import Note
 from affectkit.study.study import IDENTITY, Study
@@ -31,7 +31,7 @@ def extract(
     for modality in recipe.extractors.keys() & set(study.modalities):
         extractors[modality], done[modality] = _settle(study, recipe, modality, workers, cache)
     done = {modality: done[modality] for modality in recipe.extractors if modality in done}
-    return _assemble(study, recipe, done), replace(recipe, extractors=extractors, settled=True)
+    return assemble(study, recipe, done), replace(recipe, extractors=extractors, settled=True)
 
 
 def _settle(
@@ -75,14 +75,15 @@ def _with_frozen_cleaning(study: Study, jobs: Sequence[FileJob]) -> list[FileJob
     ]
 
 
-def _assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
+def assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
+    """Join the results of each modality's files, and the plain columns."""
     counts = np.ones(len(study), dtype=int)
     spans, notes = [], []
     for modality, results in done.items():
         absent = study.trial_names(study.trials[modality].isna().to_numpy())
         notes += [Note(f"No {modality} recording.", name) for name in absent]
         for job, result in results:
-            notes += [Note(text, _short_name(job, study)) for text in result["notes"]]
+            notes += [Note(text, job.name) for text in result["notes"]]
             for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
                 counts[trial_id] = max(counts[trial_id], trial["rows"])
                 notes += [Note(text, *study.trial_names([trial_id])) for text in trial["notes"]]
@@ -117,10 +118,7 @@ def _stack(
                 empty = np.full((counts.sum(), *map(len, axes.values())), np.nan, np.float32)
                 blocks[name] = Block(empty, axes, modality, job.extractor.LEVEL)
             elif axes != blocks[name].axes:
-                raise InputError(
-                    f"{job.places[0]}: {job.source} gives other '{name}' features than the files "
-                    "before it. Export all recordings in the same way."
-                )
+                raise InputError(f"{job.places[0]}: {job.source}: {unlike_the_others(name)}")
         for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
             first = first_rows[trial_id]
             count = trial["rows"] if job.extractor.LEVEL == "row" else counts[trial_id]
@@ -133,8 +131,3 @@ def _stack(
             f"{listed(results[0][0].extractor.sets)} features. Choose a shorter --window."
         )
     return blocks
-
-
-def _short_name(job: FileJob, study: Study) -> str:
-    path, folder = job.source.path, study.config.folder
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()

@@ -42,6 +42,12 @@ class FileJob:
     trial_ids: tuple[int, ...]
     places: tuple[str, ...]
 
+    @property
+    def name(self) -> str:
+        """The file as the study's table names it."""
+        path, folder = self.source.path, self.config.folder
+        return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
     def survey(self, cache: Cache) -> Mapping[str, Any]:
         def compute() -> dict[str, Any]:
             return dict(self.extractor.survey(self.recording(self.read(), 0)))
@@ -121,8 +127,10 @@ class FileJob:
             for index in (first, *others):
                 with self.blaming(index):
                     trial, axes = self._measure_trial(recording, index)
+                    for name, own in axes.items():
+                        if result["axes"].setdefault(name, own) != own:
+                            raise InputError(unlike_the_others(name))
                 result["trials"].append(trial | {"samples": samples})
-                result["axes"] |= axes
         return result
 
     def _measure_trial(
@@ -141,6 +149,13 @@ class FileJob:
             "notes": list(notes),
         }
         return measured, {name: dict(block.axes) for name, block in blocks.items()}
+
+
+def unlike_the_others(name: str) -> str:
+    return (
+        f"Its '{name}' features have another shape than those of the trials before it. Export all "
+        "recordings in the same way; for raw samples of trials that differ in length, use --window."
+    )
 
 
 def _samples_digest(recording: Recording) -> str:

@@ -1,7 +1,7 @@
 """The recipe: everything that decides the value of a feature, and nothing learnt from labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, Self
 
@@ -117,8 +117,6 @@ class Recipe:
     @classmethod
     def plan(cls, study: Study, inputs: Inputs, sets: Sequence[str], selection: Selection) -> Self:
         """The recipe that gives these sets."""
-        if selection.window_s is not None and not selection.window_s > 0:
-            raise InputError(f"--window {selection.window_s}: give a length in seconds above 0.")
         extractors = {}
         for modality, available in inputs.available.items():
             if wanted := tuple(name for name in available if name in sets):
@@ -126,6 +124,16 @@ class Recipe:
                 extractors[modality] = kind.configure(wanted, study.config, selection)
         columns = tuple(column for column in inputs.columns if column.block in sets)
         return cls(extractors, columns, selection.window_s)
+
+    def only(self, sets: Sequence[str]) -> Self:
+        """The part of this recipe that gives these sets."""
+        extractors = {
+            modality: extractor.model_copy(update={"sets": kept})
+            for modality, extractor in self.extractors.items()
+            if (kept := tuple(name for name in extractor.sets if name in sets))
+        }
+        columns = tuple(column for column in self.columns if column.block in sets)
+        return replace(self, extractors=extractors, columns=columns)
 
     def to_json(self) -> dict[str, Any]:
         kinds = {name.rpartition(":")[2]: kind for kind, name in EXTRACTORS.items()}

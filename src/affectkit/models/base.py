@@ -32,13 +32,11 @@ class Task:
 class Training:
     """One training fold: a label for each row, as a class index or a rating, in floats.
 
-    A class may be absent. Under calibration `unlabelled`, `new_people` holds the rows of those
-    who will be scored, for a model that aligns itself to them while it trains.
+    A class may be absent.
     """
 
     features: Features
     labels: np.ndarray
-    new_people: Features | None = None
 
 
 class Settings(BaseModel):
@@ -50,8 +48,8 @@ class Settings(BaseModel):
 class Model(ABC):
     """Says which features it `needs`; then `fit`, `adapt` to a new person, and `predict`.
 
-    Those three take rows that went through `represent`. That step learns nothing from other people
-    or from labels, so it is done once for all folds.
+    Those three take rows that went through `encode` and `represent`. These steps learn nothing from
+    other people or from labels, so they are done once for all folds.
     """
 
     SETTINGS: ClassVar[type[Settings]] = Settings
@@ -67,6 +65,10 @@ class Model(ABC):
     def needs(self, inputs: Inputs) -> Needs:
         """Name the blocks to extract, or raise an InputError that says what the study lacks."""
         return Needs(inputs.usual())
+
+    def encode(self, features: Features) -> Features:
+        """Change each row by a fixed formula, ahead of calibration."""
+        return features
 
     def reference(self, recordings: Features) -> Reference:
         """Summarise one person's calibration recordings."""

@@ -24,6 +24,19 @@ class Calibration:
     def __str__(self) -> str:
         return f"labelled:{self.per_class}" if self.per_class else self.kind
 
+    @property
+    def assumption(self) -> str:
+        """What a score or a prediction under this calibration rests on."""
+        return {
+            "none": "No recording of the new person was used beforehand.",
+            "baseline": "Each person was centred on their own rest recordings.",
+            "unlabelled": "Each person was standardised on all their recordings, without labels. "
+            "This assumes that they mix the classes as the training people's did; on a session "
+            "of one class the result is chance.",
+            "labelled": f"Each person's first {self.per_class} labelled trials of every class "
+            "calibrated the model, and are not scored.",
+        }[self.kind]
+
     @classmethod
     def parse(cls, spec: str) -> Self:
         """
@@ -74,7 +87,9 @@ def measure_person(recordings: Features, calibration: Calibration) -> Reference:
     """Each feature's mean and, where there is a whole session to tell it from, its spread."""
     reference = {}
     for name, block in recordings.blocks.items():
-        if block.level == "row":
+        # Nobody reacts or is shown anything at rest, so such columns have no resting level.
+        restless = calibration.kind == "baseline" and name == "trial_columns"
+        if block.level == "row" and not restless:
             mean, spread = column_moments(block.values)
             usable = (spread > 0) & (calibration.kind == "unlabelled")
             reference[name] = {"mean": mean, "spread": np.where(usable, spread, np.float32(1))}

@@ -41,3 +41,13 @@ class Scaler(NamedTuple):
         scaled *= self.gain
         scaled[np.isnan(scaled)] = 0
         return scaled.clip(-LIMIT, LIMIT, out=scaled)
+
+
+def class_weights(labels: np.ndarray) -> np.ndarray:
+    """A weight per row, with mean 1, that makes all classes count the same.
+
+    >>> class_weights(np.array([0, 1, 1, 1, 1])).tolist()
+    [2.5, 0.625, 0.625, 0.625, 0.625]
+    """
+    _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return (len(labels) / len(counts) / counts)[codes]

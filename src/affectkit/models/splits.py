@@ -10,8 +10,9 @@ import pandas as pd
 from affectkit.errors import InputError, suggest
 
 HOLD_OUTS = ("subject", "subject+stimulus", "stimulus", "session", "trial")
+WITHIN_PERSON = ("session", "trial")
 # Where one at a time would make hundreds of folds.
-DEFAULT_FOLDS = {"stimulus": 10, "subject+stimulus": 5, "trial": 5}
+DEFAULT_FOLDS = {"stimulus": 10, "subject+stimulus": 5, "trial": 10}
 
 
 class Fold(NamedTuple):
@@ -34,7 +35,7 @@ def hold_out(
     if folds is not None and folds < 2:
         raise InputError(f"--folds {folds}: at least 2 are needed.")
     count = folds or DEFAULT_FOLDS.get(kind)
-    if kind in ("session", "trial"):
+    if kind in WITHIN_PERSON:
         return list(_within_people(kind, trials, count))
     keys = [_groups(trials[key], count, seed) for key in kind.split("+")]
     result = []
@@ -64,7 +65,7 @@ def _within_people(kind: str, trials: pd.DataFrame, count: int | None) -> Iterat
         if kind == "session":
             units = pd.factorize(trials["session"].iloc[own])[0]
         else:
-            units = np.arange(len(own))
+            units = _places_in_time(trials.iloc[own])
         if units.max() == 0:
             raise InputError(
                 f"--hold-out {kind} needs two {kind}s from each person, and {person} has one. "
@@ -74,6 +75,14 @@ def _within_people(kind: str, trials: pd.DataFrame, count: int | None) -> Iterat
         for run in np.unique(runs):
             number += 1
             yield Fold(str(number), own[runs != run], own[runs == run])
+
+
+def _places_in_time(trials: pd.DataFrame) -> np.ndarray:
+    """Rank one person's trials by their numbers where they have them, else as the table does."""
+    numbers = pd.to_numeric(trials["trial"], errors="coerce").to_numpy()
+    if np.isnan(numbers).any():
+        numbers = np.arange(len(trials))
+    return np.lexsort((numbers, pd.factorize(trials["session"])[0])).argsort()
 
 
 def neighbouring_runs(units: np.ndarray, count: int | None) -> np.ndarray:

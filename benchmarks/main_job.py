@@ -1,0 +1,64 @@
+"""`evaluate` on SAM-40 against a plain script, and the permutation test against scikit-learn."""
+
+import sys
+import tempfile
+
+import numpy as np
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import LeaveOneGroupOut, permutation_test_score
+
+from affectkit.evaluation.permutation import permutation_test
+from affectkit.models.splits import hold_out
+from benchmarks.harness import (
+    AFFECTKIT,
+    REAL_DATA,
+    best_time,
+    is_quick,
+    one_core,
+    run_command,
+    show,
+)
+from tests.null_studies import as_features
+
+
+def whole_command():
+    study = REAL_DATA / "sam40"
+    plain_s, plain_mb = run_command([sys.executable, "-m", "benchmarks.plain_script", study])
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*AFFECTKIT, "evaluate", study, "--target", "task", "--out", folder]
+        for name, cache in (
+            ("first run ever: compiles its kernels", "a"),
+            ("cold feature cache", "b"),
+            ("warm feature cache", "b"),
+        ):
+            seconds, peak_mb = run_command(
+                [*command, "--cache", f"{folder}/{cache}"], NUMBA_CACHE_DIR=f"{folder}/kernels"
+            )
+            remark = f"{peak_mb:.0f} MB against {plain_mb:.0f} MB"
+            show(f"`evaluate` SAM-40, {name}", seconds, "plain script", plain_s, remark)
+
+
+def permutations(peer_shuffles):
+    values = np.random.default_rng(0).standard_normal((336, 2640))
+    people, labels = np.arange(336) // 12, np.arange(336) % 2
+    features = as_features(values, people)
+    folds = hold_out("subject", features.rows)
+    with one_core():
+        ours_s, _ = best_time(lambda: permutation_test(features, labels, 2, folds, 1000))
+        splitter = {"groups": people, "cv": LeaveOneGroupOut(), "n_permutations": peer_shuffles}
+        peer_s, _ = best_time(
+            lambda: permutation_test_score(RidgeClassifier(), values, labels, **splitter), 1
+        )
+    peer_s *= 1001 / (peer_shuffles + 1)
+    remark = f"peer scaled up from {peer_shuffles} shuffles"
+    show("1,000 permutations, 336 × 2,640, 28 folds", ours_s, "scikit-learn", peer_s, remark)
+
+
+def main():
+    if not is_quick():
+        whole_command()
+    permutations(1 if is_quick() else 15)
+
+
+if __name__ == "__main__":
+    main()

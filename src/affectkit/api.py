@@ -1,0 +1,166 @@
+"""The public functions. Their keyword options are those of the command line; see `Options`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from affectkit.deploy import file, newcomers, training
+from affectkit.deploy.trained import Predicted, Trained
+from affectkit.errors import InputError
+from affectkit.evaluation import checking
+from affectkit.evaluation import evaluate as evaluation
+from affectkit.evaluation.results import Results
+from affectkit.features.blocks import Features
+from affectkit.features.recipe import Needs
+from affectkit.io.ownership import refuse_other_table
+from affectkit.io.writing import write_table
+from affectkit.models.options import Options, as_tuple
+from affectkit.models.workbench import Workbench
+from affectkit.report import folder
+from affectkit.study import reading
+from affectkit.study.building import build_study
+from affectkit.study.config import Config, validate
+from affectkit.study.notes import Note
+from affectkit.study.study import Study
+
+Location = str | Path
+StudyLike = Study | pd.DataFrame | Location
+
+
+def read_study(source: StudyLike, config: Mapping[str, Any] | None = None) -> Study:
+    """Read a table of trials, its folder, or a benchmark's or BIDS folder.
+
+    A DataFrame may hold paths, MNE objects or arrays in its signal columns; `config` then stands
+    for `study.toml`, as in `{"eeg": {"rate_hz": 256}}`.
+    """
+    if isinstance(source, pd.DataFrame):
+        return build_study(source.set_axis(range(1, len(source) + 1)), Config(config or {}))
+    if config:
+        raise InputError("`config` goes with a DataFrame. Beside a table, write a study.toml.")
+    return source if isinstance(source, Study) else reading.read_study(Path(source))
+
+
+def check(study: StudyLike, target: str | Sequence[str] = (), **options: Any) -> checking.Checkup:
+    """Find every problem of a study, and measure the quality of its recordings."""
+    return checking.check(read_study(study), as_tuple(target), _options(options))
+
+
+def extract_features(study: StudyLike, out: Location | None = None, **options: Any) -> Features:
+    """Compute the sets of `sets`, or the usual ones, and write their tidy table to `out`."""
+    if out is not None:
+        refuse_other_table(Path(out), ("subject", "trial", "baseline", "start_s"))
+    bench = Workbench(read_study(study), (), _options(options))
+    features, _ = bench.features(Needs(bench.inputs.usual()))
+    if out is not None:
+        write_table(features.to_frame(), out)
+    return replace(features, notes=bench.notes)
+
+
+def evaluate(
+    study: StudyLike,
+    target: str | Sequence[str],
+    model: Any = "auto",
+    out: Location | None = None,
+    **options: Any,
+) -> Results:
+    """Score one or several models on held-out people, and write the report if `out` is given."""
+    if out is not None:
+        folder.refuse_other_files(Path(out))
+    bench = Workbench(read_study(study), _targets(target), _options(options))
+    results = evaluation.evaluate(bench, as_tuple(model) or ("auto",))
+    if out is not None:
+        folder.write_results(results, Path(out))
+    return results
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedModel:
+    """A model that goes from raw recordings to predictions. `notes` are from its training."""
+
+    trained: Trained
+    notes: tuple[Note, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<TrainedModel {self.trained.name} for {self.trained.target}>"
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.trained.model.task.classes
+
+    @property
+    def card(self) -> Mapping[str, Any]:
+        return self.trained.card
+
+    def save(self, path: Location) -> None:
+        file.save_model(self.trained, Path(path))
+
+    def predict(self, recordings: StudyLike | Sequence[Location], **options: Any) -> pd.DataFrame:
+        """A row per trial, for a study or for files of one person."""
+        return self.predict_in_full(recordings, **options).trials
+
+    def predict_in_full(
+        self,
+        recordings: StudyLike | Sequence[Location],
+        out: Location | None = None,
+        **options: Any,
+    ) -> Predicted:
+        """The tables per trial and per window, with the notes. The first is written to `out`."""
+        if out is not None:
+            refuse_other_table(Path(out), ("target", "model", "predicted"))
+        settings = _options(options)
+        predicted = self.trained.predict(self._study(recordings).where(*settings.where), settings)
+        if out is not None:
+            write_table(predicted.trials, out)
+        return predicted
+
+    def _study(self, recordings: Any) -> Study:
+        if isinstance(recordings, pd.DataFrame):
+            return read_study(recordings, self.trained.reading)
+        if isinstance(recordings, Study):
+            return recordings
+        paths = [Path(path) for path in as_tuple(recordings)]
+        if len(paths) == 1 and newcomers.is_study(paths[0]):
+            return read_study(paths[0])
+        return newcomers.study_of_files(self.trained, paths)
+
+
+def train(
+    study: StudyLike, target: str, model: Any = "auto", out: Location | None = None, **options: Any
+) -> TrainedModel:
+    """Fit one model on all of a study, and save it if `out` is given."""
+    if len(_targets(target)) > 1 or len(as_tuple(model)) != 1:
+        raise InputError("A saved model has one target and one model. Train each in turn.")
+    if out is not None:
+        file.refuse_other_file(Path(out))
+    bench = Workbench(read_study(study), _targets(target), _options(options))
+    trained = TrainedModel(*training.train(bench, *as_tuple(model)))
+    if out is not None:
+        trained.save(out)
+    return trained
+
+
+def load(path: Location, factory: Any = None) -> TrainedModel:
+    """Open a saved model. Pass `factory` again if it is your own network: a file holds no code."""
+    return TrainedModel(file.load_model(Path(path), factory))
+
+
+def demo(out: Location = "demo", seed: int = 0, **options: Any) -> Results:
+    """Simulate a study in `out`, evaluate it, and write the report beside it."""
+    from affectkit.simulate.study import TARGET, simulate_study
+
+    folder.refuse_other_files(Path(out))
+    study = simulate_study(Path(out), seed=seed)
+    return evaluate(study, TARGET, out=out, seed=seed, **options)
+
+
+def _options(given: Mapping[str, Any]) -> Options:
+    return validate(Options, given, "Options")
+
+
+def _targets(target: str | Sequence[str]) -> tuple[str, ...]:
+    if not (targets := as_tuple(target)):
+        raise InputError("Name the column to predict with --target.")
+    return targets

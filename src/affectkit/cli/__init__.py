@@ -1,0 +1,41 @@
+"""The command line: arguments, progress and messages. Commands import the rest when they run."""
+
+import logging
+
+import typer
+
+from affectkit import __version__
+from affectkit.cli import modelling, studies
+from affectkit.cli.terminal import errors
+from affectkit.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for command in (
+    studies.demo,
+    studies.check,
+    studies.features,
+    modelling.evaluate,
+    modelling.train,
+    modelling.predict,
+    modelling.models,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def about(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    """From a study's recordings to an emotion model you can trust."""
+    if version:
+        typer.echo(f"affectkit {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("affectkit").setLevel(logging.INFO)
+    try:
+        app()
+    except (InputError, OSError) as error:
+        errors.print(f"Error: {error}", style="red")
+        raise SystemExit(2) from None

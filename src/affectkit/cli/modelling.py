@@ -1,0 +1,104 @@
+"""Commands that score, train and apply models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import affectkit as ak
+from affectkit.cli import options as o
+from affectkit.cli.terminal import console, print_frame, print_notes, print_table
+
+
+def evaluate(
+    context: typer.Context,
+    study: o.Study,
+    target: o.Targets,
+    out: Annotated[Path, typer.Option(help="The folder for the report.")] = Path("results"),
+    model: o.Models = None,
+    hold_out: o.HoldOut = None,
+    folds: o.Folds = None,
+    calibration: o.Calibration = "none",
+    permutations: o.Permutations = 1000,
+    inputs: o.Inputs = None,
+    where: o.Where = None,
+    channels: o.Channels = None,
+    bands: o.Bands = None,
+    sets: o.Sets = None,
+    window: o.Window = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = None,
+    device: o.Device = "auto",
+    cache: o.CacheFolder = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Score models on people they never saw, and write a report."""
+    print_results(ak.evaluate(**o.keywords(context)), out)
+
+
+def print_results(results: "ak.Results", out: Path) -> None:
+    from affectkit.report.tables import score_table
+    from affectkit.report.verdict import verdict
+
+    print_notes(results.notes, most=5)
+    for finding in results.findings:
+        table = score_table(finding)
+        print_table(table.header, table.rows)
+        console.print("\n".join(verdict(finding, results)))
+    console.print(f"\nReport: {out / 'report.html'}")
+
+
+def train(
+    context: typer.Context,
+    study: o.Study,
+    target: o.Targets,
+    out: Annotated[Path, typer.Option(help="The model's file.")],
+    model: o.Models = None,
+    calibration: o.Calibration = "none",
+    inputs: o.Inputs = None,
+    where: o.Where = None,
+    channels: o.Channels = None,
+    bands: o.Bands = None,
+    sets: o.Sets = None,
+    window: o.Window = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = None,
+    device: o.Device = "auto",
+    cache: o.CacheFolder = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Fit a model on a whole study and save it."""
+    trained = ak.train(**o.keywords(context))
+    print_notes(trained.notes, most=10)
+    card = trained.card
+    console.print(f"Trained on {card['trials']} trials of {card['people']} people. Saved {out}.")
+
+
+def predict(
+    context: typer.Context,
+    saved: o.SavedModel,
+    recordings: Annotated[list[Path], typer.Argument(help="A study, or one person's files.")],
+    out: Annotated[Path | None, typer.Option(help="A .csv, .tsv or .parquet file.")] = None,
+    factory: o.Factory = None,
+    where: o.Where = None,
+    jobs: o.Jobs = None,
+    cache: o.CacheFolder = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Apply a saved model to new recordings."""
+    predicted = ak.load(saved, factory).predict_in_full(**o.keywords(context, "saved", "factory"))
+    print_notes(predicted.notes, most=10)
+    print_frame(predicted.trials.drop(columns=["session", "target", "model"]))
+
+
+def models() -> None:
+    """List every model with its inputs and settings."""
+    from affectkit.models.registry import MODELS, model_class
+
+    for name in MODELS:
+        kind = model_class(name)
+        fields = kind.SETTINGS.model_fields
+        settings = ", ".join(f"{key}={field.default}".lower() for key, field in fields.items())
+        console.print(name, style="bold")
+        console.print(f"  {kind.__doc__.splitlines()[0]}\n  Inputs: {kind.INPUTS}")
+        console.print(f"  Settings: {settings or 'none'}")

@@ -1,0 +1,1 @@
+"""A trained model in use: its file, prediction, live streams and export."""

@@ -1,0 +1,1 @@
+"""Held-out predictions, scores, statistics and controls."""

@@ -1,0 +1,121 @@
+"""Fit a model on each fold, and predict what the fold held out."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from affectkit.errors import InputError
+from affectkit.evaluation.scores import Predictions
+from affectkit.features.blocks import Features
+from affectkit.models.base import Model
+from affectkit.models.splits import Fold
+from affectkit.models.workbench import Problem
+from affectkit.workers import Workers
+
+Variant = Callable[[Any, Features], np.ndarray]
+"""Another way to predict held-out rows with a fold's model, such as from fewer inputs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One model's held-out predictions for every row, its `details` per fold, and its variants."""
+
+    windows: Predictions
+    details: Sequence[Mapping[str, Any]] = ()
+    seconds: float = 0.0
+    variants: Mapping[str, Predictions] = field(default_factory=dict)
+
+    @cached_property
+    def trials(self) -> Predictions:
+        return self.windows.by_trial()
+
+
+class FoldResult(NamedTuple):
+    """`outputs` has shape (1 + variants, rows, outputs), for the `rows` of the problem."""
+
+    fold: str
+    rows: np.ndarray
+    outputs: np.ndarray
+    details: Mapping[str, Any]
+
+
+def predict_held_out(
+    problem: Problem,
+    folds: Sequence[Fold],
+    workers: Workers,
+    label: str,
+    variants: Mapping[str, Variant] | None = None,
+) -> Run:
+    """Score each fold's trials, given as the study's trial ids, with a model of its own."""
+    start, variants = time.perf_counter(), variants or {}
+    folds = [fold for fold in folds if problem.scored[fold.test].any()]
+    if not folds:
+        raise InputError("No trial is left to score. Calibrate on fewer trials.")
+    work = partial(_run_folds, problem, tuple(variants.values()))
+    size = problem.model.folds_at_once()
+    batches = [folds[first : first + size] for first in range(0, len(folds), size)]
+    pool = workers if size == 1 else Workers(1, workers.progress)
+    results = list(chain(*pool.map(work, batches, label, problem.model.IN_PROCESSES)))
+
+    positions = np.concatenate([result.rows for result in results])
+    names = np.repeat([one.fold for one in results], [len(one.rows) for one in results])
+    order = positions.argsort()
+    rows = problem.features.rows.iloc[positions[order]].reset_index(drop=True)
+    rows = rows.assign(fold=names[order])
+    outputs = np.concatenate([result.outputs for result in results], axis=1)[:, order]
+    if not np.isfinite(outputs).all():
+        raise InputError(f"{label} gave predictions that are not numbers. Check its settings.")
+    true = problem.target.labels[rows["trial_id"]]
+    own, *others = (Predictions(rows, true, one, problem.target.classes) for one in outputs)
+    by_name = {name: one.by_trial() for name, one in zip(variants, others, strict=True)}
+    return Run(own, [result.details for result in results], time.perf_counter() - start, by_name)
+
+
+def _run_folds(
+    problem: Problem, variants: Iterable[Variant], folds: Sequence[Fold]
+) -> list[FoldResult]:
+    models = problem.model.fit_together([problem.training(fold.train) for fold in folds])
+    return [
+        _predict_fold(problem, model, fold, variants)
+        for model, fold in zip(models, folds, strict=True)
+    ]
+
+
+def _calibrating_rows(problem: Problem, fold: Fold) -> np.ndarray:
+    """Mask the calibration rows of the fold's people that are new to its model."""
+    rows, trial_ids = problem.features.rows, problem.features.trial_ids
+    tested = rows[np.isin(trial_ids, fold.test)]
+    trained = np.isin(trial_ids, fold.train)
+    new = rows["subject"].isin(tested["subject"]).to_numpy() & ~trained
+    if problem.model.task.calibration.kind == "labelled":
+        # A held-out stimulus must stay unseen, so its labels may not tune the model either.
+        unseen = set(tested["stimulus"]) - set(rows["stimulus"][trained])
+        new &= ~rows["stimulus"].isin(unseen).to_numpy()
+    return new & problem.calibrating[trial_ids]
+
+
+def _predict_fold(
+    problem: Problem, model: Model, fold: Fold, variants: Iterable[Variant]
+) -> FoldResult:
+    features, labels = problem.features, problem.target.labels
+    rows = np.flatnonzero(np.isin(features.trial_ids, fold.test[problem.scored[fold.test]]))
+    calibrating = _calibrating_rows(problem, fold)
+    people = features.rows["subject"].to_numpy()
+    # Without calibration there is nothing to adapt, and everyone can be predicted at once.
+    groups = pd.factorize(people[rows])[0] if calibrating.any() else np.zeros(len(rows), int)
+    ways = [lambda fitted, held_out: fitted.predict(held_out), *variants]
+    outputs = np.empty((len(ways), len(rows), model.task.outputs))
+    for group in range(groups.max() + 1):
+        own, personal = rows[groups == group], model
+        if len(recordings := features.take(calibrating & (people == people[own[0]]))):
+            labelled = model.task.calibration.kind == "labelled"
+            personal = model.adapt(recordings, labels[recordings.trial_ids] if labelled else None)
+        held_out = features.take(own)
+        outputs[:, groups == group] = [way(personal, held_out) for way in ways]
+    return FoldResult(fold.name, rows, outputs, model.details(features.take(rows)))

@@ -1,0 +1,166 @@
+"""The `Results` type. Every score derives from the held-out predictions in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from affectkit.evaluation.heldout import Run
+from affectkit.evaluation.permutation import PermutationTest
+from affectkit.evaluation.scores import Predictions
+from affectkit.evaluation.statistics import Comparison, compare
+from affectkit.features.blocks import Features
+from affectkit.models.outputs import prediction_table
+from affectkit.study.notes import Note, group_notes
+from affectkit.study.targets import Target
+
+ALL_INPUTS = "all inputs"
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """All that was found for one target. The first of `runs` gives the headline.
+
+    `controls` may hold `stimulus_alone`, `unseen_stimuli`, `within_person` and `base_rate`.
+    They and `inputs`, the scores from subsets of the inputs, are those of `auto`.
+    """
+
+    target: Target
+    runs: Mapping[str, Run]
+    permutation: PermutationTest | None = None
+    controls: Mapping[str, Predictions] = field(default_factory=dict)
+    inputs: Mapping[str, Predictions] = field(default_factory=dict)
+
+    @property
+    def first(self) -> Predictions:
+        return next(iter(self.runs.values())).trials
+
+    @cached_property
+    def model_comparisons(self) -> list[Comparison]:
+        ranked = sorted(self.runs, key=lambda name: -self.runs[name].trials.headline)
+        scores = {name: _by_person(run.trials) for name, run in self.runs.items() if ranked[1:]}
+        return compare(scores, list(combinations(ranked, 2)))
+
+    @cached_property
+    def input_comparisons(self) -> list[Comparison]:
+        scores = {name: _by_person(scored) for name, scored in self.inputs.items()}
+        return compare(scores, [(ALL_INPUTS, name) for name in scores if name != ALL_INPUTS])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "rule": self.target.rule,
+            "class_counts": self.target.counts,
+            "permutation_test": self.permutation and self.permutation._asdict(),
+            "controls": {name: summarise(one) for name, one in self.controls.items()},
+            "inputs": {name: summarise(one) for name, one in self.inputs.items()},
+            "input_comparisons": [one._asdict() for one in self.input_comparisons],
+            "model_comparisons": [one._asdict() for one in self.model_comparisons],
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """What `evaluate` found, target by target.
+
+    `study` and `settings` describe the run as JSON values. `shown` has a row per trial of the
+    study, with the blocks that the report draws.
+    """
+
+    findings: Sequence[Finding]
+    study: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    versions: Mapping[str, str]
+    shown: Features
+    notes: tuple[Note, ...] = ()
+
+    def __repr__(self) -> str:
+        return self.scores.to_string(index=False, float_format="{:.3f}".format)
+
+    @property
+    def score(self) -> float:
+        """The headline of the first target and model: balanced accuracy, or correlation."""
+        return self.findings[0].first.headline
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row per target and model."""
+        return pd.DataFrame(
+            {"target": finding.target.name, "model": name} | summarise(run.trials)
+            for finding, name, run in self._runs()
+        )
+
+    @property
+    def people(self) -> pd.DataFrame:
+        """A row per target, model and person."""
+        return pd.DataFrame(
+            {"target": finding.target.name, "model": name, "subject": person} | own.scores()
+            for finding, name, run in self._runs()
+            for person, own in run.trials.by_person().items()
+        )
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """A row per held-out trial, target and model."""
+        return self._table("trials")
+
+    @property
+    def window_predictions(self) -> pd.DataFrame:
+        """A row per held-out window, with its `start_s`."""
+        return self._table("windows")
+
+    @property
+    def has_windows(self) -> bool:
+        return any(len(run.windows) > len(run.trials) for _, _, run in self._runs())
+
+    def to_json(self) -> dict[str, Any]:
+        scores = [
+            {"target": finding.target.name, "model": name}
+            | summarise(run.trials)
+            | {
+                "p_value": finding.permutation and finding.permutation.p_value,
+                "per_window": run.windows.scores() if len(run.windows) > len(run.trials) else None,
+                "per_person": {who: own.scores() for who, own in run.trials.by_person().items()},
+                "seconds": run.seconds,
+                "parameters": run.details[0].get("size"),
+            }
+            for finding, name, run in self._runs()
+        ]
+        return {
+            "affectkit_results": 1,
+            "scores": scores,
+            "targets": {finding.target.name: finding.to_json() for finding in self.findings},
+            "study": self.study,
+            "settings": self.settings,
+            "versions": self.versions,
+            "notes": [{"note": text, "where": at} for text, at in group_notes(self.notes).items()],
+        }
+
+    def _runs(self) -> list[tuple[Finding, str, Run]]:
+        return [(one, name, run) for one in self.findings for name, run in one.runs.items()]
+
+    def _table(self, level: str) -> pd.DataFrame:
+        tables = []
+        for finding, name, run in self._runs():
+            scored: Predictions = getattr(run, level)
+            rows = scored.rows if level == "windows" else scored.rows.drop(columns="start_s")
+            rows = rows.assign(target=finding.target.name, model=name)
+            tables.append(prediction_table(rows, scored.outputs, scored.classes, scored.true))
+        return pd.concat(tables, ignore_index=True)
+
+
+def summarise(scored: Predictions) -> dict[str, Any]:
+    low, high = scored.interval() or (None, None)
+    return scored.scores() | {
+        "chance": scored.chance,
+        "interval_low": low,
+        "interval_high": high,
+        "trials": len(scored),
+        "people": int(scored.rows["subject"].nunique()),
+    }
+
+
+def _by_person(scored: Predictions) -> dict[str, float]:
+    return {person: own.headline for person, own in scored.by_person().items()}

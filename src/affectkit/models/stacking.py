@@ -1,0 +1,36 @@
+"""Weigh several predictors by how they did on training people whom they had not seen."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+# Keeps a faint ranking of the classes, rather than a tie, where no predictor has earned any weight.
+LEAST_WEIGHT = 1e-4
+# Spreads weight over settings that did about equally well, so that they are averaged, not picked.
+SPREADING = 0.25
+
+
+def stacking_weights(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Positive weights for `scores` (predictors, rows, outputs), whose sum best fits `targets`.
+
+    Several outputs are logits for one-hot targets: the weights' total is then the temperature that
+    calibrates the probabilities. One output is a standardised rating. `weights` say how many
+    independent trials each row is worth.
+    """
+    flat = scores.reshape(len(scores), -1)
+
+    def loss(mix: np.ndarray) -> tuple[float, np.ndarray]:
+        total = (mix @ flat).reshape(targets.shape)
+        if targets.shape[1] == 1:
+            errors = total - targets
+            losses = errors**2 / 2
+        else:
+            logs = log_softmax(total, axis=1)
+            errors, losses = np.exp(logs) - targets, -targets * logs
+        value = weights @ losses.sum(axis=1) + SPREADING * mix @ mix / 2
+        slope = flat @ (weights[:, None] * errors).ravel() + SPREADING * mix
+        return value / weights.sum(), slope / weights.sum()
+
+    start = np.full(len(scores), 1 / len(scores))
+    bounds = [(LEAST_WEIGHT, None)] * len(scores)
+    return minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x

@@ -1,0 +1,1 @@
+"""Studies with known effects, written as real files."""

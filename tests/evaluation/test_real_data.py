@@ -1,0 +1,43 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import affectkit as ak
+from affectkit.report.verdict import verdict
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "least"),
+    [
+        ("sam40", {"target": "task"}, 0.62),
+        ("sam40", {"target": "task", "calibration": "unlabelled"}, 0.79),
+        ("ravdess_au", {"target": "emotion", "inputs": "AU*"}, 0.62),
+        ("ravdess_au", {"target": "emotion", "inputs": "AU*", "calibration": "unlabelled"}, 0.73),
+    ],
+)
+def test_auto_reads_people_it_never_saw(shared_data, study, options, least):
+    results = ak.evaluate(shared_data / study, **options)
+    assert results.score >= least
+    assert results.findings[0].permutation.p_value < 0.001
+
+
+def described_copy(shared_data, name, folder):
+    shutil.copytree(shared_data / name, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    shutil.copy(EXAMPLES / name / "study.toml", folder)
+    return folder
+
+
+def test_gaze_on_faces_reaches_the_plain_baseline(shared_data, tmp_path):
+    assert ak.evaluate(described_copy(shared_data, "uniss_fgd", tmp_path), "emotion").score >= 0.5
+
+
+def test_the_video_explains_felt_valence(shared_data, tmp_path):
+    results = ak.evaluate(described_copy(shared_data, "ceap360vr", tmp_path), "valence:5")
+    (finding,) = results.findings
+    assert results.score >= 0.662
+    assert finding.controls["stimulus_alone"].headline == pytest.approx(0.876, abs=0.005)
+    assert verdict(finding, results)[0].startswith("The stimulus alone explains")

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import affectkit as ak
+from affectkit.evaluation.results import ALL_INPUTS
+from affectkit.simulate.study import simulate_study
+from tests.studies import column_table, evaluate_columns
+
+
+def test_probabilities_are_calibrated():
+    rows = evaluate_columns(column_table(people=10, trials=150, effect=1.2), folds=5).predictions
+    bins = rows.assign(hit=rows["true"] == "b").groupby(pd.qcut(rows["p_b"], 4), observed=True)
+    np.testing.assert_allclose(bins["hit"].mean(), bins["p_b"].mean(), atol=0.05)
+
+
+def test_a_rare_class_counts_as_much_as_a_common_one():
+    table = column_table(people=10, trials=80, effect=1.5)
+    table = table[(table["label"] == "a") | (table.index % 6 == 0)]
+    rows = evaluate_columns(table, folds=5).predictions
+    recalls = (rows["true"] == rows["predicted"]).groupby(rows["true"]).mean()
+    assert recalls["b"] == pytest.approx(recalls["a"], abs=0.12)
+
+
+def test_a_curved_boundary_is_found():
+    table = column_table(people=6, trials=60, effect=0, columns=2)
+    table["label"] = np.where(table["x0"] * table["x1"] > 0, "a", "b")
+    assert evaluate_columns(table).score > 0.9
+
+
+def test_a_subset_of_inputs_scores_as_a_model_fitted_on_it_alone():
+    table = column_table().assign(AU12=lambda t: t["x0"] + t["x1"])
+    subset = evaluate_columns(table, inputs="x*,AU12").findings[0].inputs["action_units alone"]
+    alone = evaluate_columns(table, inputs="AU12").findings[0].first
+    np.testing.assert_allclose(subset.outputs, alone.outputs, atol=1e-6)
+
+
+@pytest.fixture(scope="module")
+def two_signals(tmp_path_factory):
+    effects = {"eeg": 0.35, "face": 0.25}
+    return simulate_study(tmp_path_factory.mktemp("two"), clips=30, trial_s=4, effects=effects)
+
+
+def test_fusing_separate_evidence_beats_the_better_input(two_signals):
+    results = ak.evaluate(two_signals, "valence:continuous", folds=4, permutations=0)
+    scores = {name: one.headline for name, one in results.findings[0].inputs.items()}
+    assert scores[ALL_INPUTS] > max(scores["eeg alone"], scores["face alone"]) + 0.02
+
+
+def test_people_without_a_face_recording_are_still_scored(two_signals):
+    table = two_signals.trials.copy()
+    faceless = table["subject"] > "p08"
+    table.loc[faceless, "face"] = None
+    rows = ak.evaluate(table, "valence:5", folds=4, permutations=0).predictions
+    assert len(rows) == (~table["baseline"]).sum()
+    assert (rows["true"] == rows["predicted"])[rows["subject"] > "p08"].mean() > 0.6

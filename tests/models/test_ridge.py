@@ -1,0 +1,36 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from pyriemann.tangentspace import TangentSpace
+from sklearn.covariance import shrunk_covariance
+from sklearn.linear_model import Ridge
+
+from affectkit.features.blocks import Block
+from affectkit.models.ridge import ridge_path
+from affectkit.models.tangent import SHRINKAGES, tangent_block
+
+
+@given(st.integers(1, 60), st.integers(2, 8), st.integers(0, 99))
+def test_one_factorisation_gives_every_refit(columns, count, seed):
+    random = np.random.default_rng(seed)
+    design, targets = random.standard_normal((30, columns)), random.standard_normal((30, 2))
+    groups, penalties = np.arange(30) % count, (0.1, 5.0)
+    for penalty, coefficients, held_out in zip(
+        penalties, *ridge_path(design, targets, groups, penalties), strict=True
+    ):
+        ridge = Ridge(penalty, fit_intercept=False)
+        np.testing.assert_allclose(coefficients, ridge.fit(design, targets).coef_.T, atol=1e-7)
+        own = groups == 0
+        expected = ridge.fit(design[~own], targets[~own]).predict(design[own])
+        np.testing.assert_allclose(held_out[own], expected, atol=1e-7)
+
+
+def test_tangent_vectors_equal_pyriemann_averaged_over_shrinkage():
+    signals = np.random.default_rng(0).standard_normal((5, 3, 40))
+    matrices = signals @ signals.mT
+    axes = {"band": ("alpha",), "channel": tuple("abc"), "channel2": tuple("abc")}
+    ours = tangent_block(Block(matrices[:, None].astype(np.float32), axes)).values[:, 0, 0]
+    space = TangentSpace(metric="logeuclid").fit(np.eye(3)[None])
+    theirs = np.mean([space.transform(shrunk_covariance(matrices, s)) for s in SHRINKAGES], axis=0)
+    off_diagonal = np.sqrt([1, 2, 2, 1, 2, 1])
+    np.testing.assert_allclose(ours * off_diagonal, theirs, atol=1e-5)
