@@ -9,10 +9,7 @@ from affectkit.errors import InputError
 from affectkit.signals.eeg.bands import DEFAULT_BANDS, Band, bands_at_rate, parse_bands
 from affectkit.signals.eeg.filter_bank import band_covariance, band_power, differential_entropy
 from affectkit.signals.eeg.filters import butterworth, zero_phase
-
-
-def noise(*shape, offset_uv=0.0):
-    return (offset_uv + 10 * np.random.default_rng(0).standard_normal(shape)).astype(np.float32)
+from tests.eeg_signals import noise
 
 
 def scipy_bands(samples, rate_hz):

@@ -9,6 +9,7 @@ from affectkit.signals.eeg.bands import Band
 from affectkit.signals.eeg.filter_bank import BandStatistics, band_statistics
 from affectkit.signals.eeg.spectra import Spectrum, welch
 
+MIRROR_S = 0.5
 STEP_S = 0.5
 STEPS_PER_TRIAL = 12
 BROADBAND_HZ = (1, 45)
@@ -51,11 +52,18 @@ class Rows:
 
     @cached_property
     def filter_bank(self) -> BandStatistics:
+        samples_uv, start = self.samples_uv, self.past
+        if self.are_windows:
+            # Cut off from its future, a window would lose up to 40% of its slow power.
+            mirrored = round(MIRROR_S * self.rate_hz)
+            start = max(self.past, mirrored)
+            margins = ((0, 0), (0, 0), (start - self.past, mirrored))
+            samples_uv = np.pad(samples_uv, margins, "reflect")
         return band_statistics(
-            self.samples_uv,
+            samples_uv,
             self.rate_hz,
             self.bands,
-            start=self.past,
+            own=slice(start, start + self.own_uv.shape[-1]),
             usable=self.usable,
             step=self.step if {"de_steps", "grid_steps"} & set(self.sets) else 0,
             covariance=bool({"covariance", "correlation"} & set(self.sets)),

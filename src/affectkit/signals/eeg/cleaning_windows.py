@@ -1,6 +1,7 @@
 """Clean windows, each from its own samples and its past alone, as a live stream must."""
 
 from collections import Counter
+from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -42,7 +43,8 @@ def clean_windows(
     result = np.empty((len(rows_uv), len(target.channels), rows_uv.shape[-1]), np.float32)
     lost, causes = np.zeros(len(rows_uv), bool), Counter[str]()
     limit_uv = rejection_limit_uv(cleaning)
-    for names, rows in _groups([tuple(np.compress(row, cap.channels).tolist()) for row in bad]):
+    for flags, rows in _groups([row.tobytes() for row in bad]):
+        names = tuple(compress(cap.channels, flags))
         mix = mixing(
             cap.model_copy(update={"bad_channels": names}), target.channels, target.reference
         )
@@ -51,7 +53,7 @@ def clean_windows(
         empty = absent.any(axis=1) | flat[rows][:, mix.used].all(axis=1)
         sound = ~np.isin(target.channels, mix.unrepaired)
         wild = (np.ptp(mixed, axis=-1)[:, sound] > limit_uv).any(axis=1) & ~empty
-        where = listed(np.compress(absent.any(axis=0), cap.channels), most=3)
+        where = listed(compress(cap.channels, absent.any(axis=0)), most=3)
         causes[f"missing samples in {where}" if where else "flat samples"] += int(empty.sum())
         causes[f"swings over {limit_uv:g} µV"] += int(wild.sum())
         lost[rows] = empty | wild

@@ -8,6 +8,7 @@ import numpy as np
 
 from affectkit.errors import InputError
 from affectkit.signals.eeg.cleaning_options import Cleaning
+from affectkit.signals.eeg.faults import lower_median
 from affectkit.signals.eeg.filters import Filter, butterworth, zero_phase
 
 LARGE_OFFSET_UV = 100
@@ -54,7 +55,7 @@ def choose_filters(rows_uv: np.ndarray, rate_hz: float, cleaning: Cleaning) -> l
     seconds = _seconds(rows_uv, rate_hz)
     high_pass_hz, mains_hz = np.zeros((2, len(rows_uv)))
     if cleaning.high_pass_hz == "auto":
-        offsets_uv = abs(seconds.mean(axis=3)).mean(axis=2).max(axis=1)
+        offsets_uv = lower_median(abs(seconds.mean(axis=3))).max(axis=1)
         high_pass_hz[offsets_uv > LARGE_OFFSET_UV] = DRIFT_HZ
     else:
         high_pass_hz[:] = cleaning.high_pass_hz
@@ -75,12 +76,13 @@ def choose_filters(rows_uv: np.ndarray, rate_hz: float, cleaning: Cleaning) -> l
 def find_mains(rows_uv: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
     """Each row's mains frequency and its amplitude in µV, or zeros.
 
-    Hum counts if it exceeds 1 µV and has ten times the power of the frequencies beside it.
+    Hum counts if the median channel has over 1 µV, and ten times the power found beside it.
     """
     seconds = _seconds(rows_uv, rate_hz)
     length = seconds.shape[-1]
     parts = (seconds - seconds[..., :1]).reshape(-1, length) @ _probes(length, rate_hz)
-    power = np.square(parts).reshape(len(rows_uv), -1, 2, len(MAINS_HZ), 5).mean(axis=1).sum(axis=1)
+    by_second = np.square(parts).reshape(*seconds.shape[:3], 2, len(MAINS_HZ), -1).sum(axis=3)
+    power = lower_median(np.moveaxis(by_second.mean(axis=2), 1, -1))
     hum, beside = power[..., 0], power[..., 1:].mean(axis=-1)
     hum = np.where(hum > np.maximum(10 * beside, 1), hum, 0)
     return np.take(MAINS_HZ, hum.argmax(axis=1)) * hum.any(axis=1), np.sqrt(hum.max(axis=1))

@@ -56,7 +56,8 @@ def _components(
     stretches: np.ndarray, signs: list[np.ndarray], rate_hz: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Yield the filter, pattern and time course of the component behind each ocular sign."""
-    signs = [sign for sign in _without_drift(signs, rate_hz) if _is_ocular(sign, rate_hz)]
+    # Brain activity dilutes the eyes in a channel, so less is asked of a sign than of a component.
+    signs = [sign for sign in _without_drift(signs, rate_hz) if _is_ocular(sign, rate_hz, 0.1)]
     if not signs:
         return
     signals = _without_drift(list(stretches), rate_hz)
@@ -98,7 +99,7 @@ def _fast_ica(white: np.ndarray, start: np.ndarray) -> np.ndarray:
     return direction
 
 
-def _is_ocular(signal_uv: np.ndarray, rate_hz: float) -> bool:
+def _is_ocular(signal_uv: np.ndarray, rate_hz: float, least_kurtosis: float = 1) -> bool:
     """Whether a signal has large, rare and slow deflections."""
     size_uv = np.quantile(abs(signal_uv), 0.995)
     if size_uv < EYE_UV:
@@ -107,4 +108,6 @@ def _is_ocular(signal_uv: np.ndarray, rate_hz: float) -> bool:
     variance = np.mean(clipped**2)
     kurtosis = np.mean(clipped**4) / variance**2 - 3
     lag = max(round(rate_hz / 25), 1)
-    return kurtosis > 1 and clipped[lag:] @ clipped[:-lag] > 0.3 * variance * len(clipped)
+    return kurtosis > least_kurtosis and clipped[lag:] @ clipped[:-lag] > 0.3 * variance * len(
+        clipped
+    )

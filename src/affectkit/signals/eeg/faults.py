@@ -66,13 +66,13 @@ def odd_channels(signals: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.nd
     """
     seconds = excerpt(signals, round(rate_hz), most=15)[..., :: max(round(rate_hz / 128), 1)]
     steps = np.diff(seconds)
-    size_uv = _median(np.sqrt(np.vecdot(steps, steps) / (2 * max(steps.shape[-1], 1))))
-    typical_uv = _median(size_uv)[..., None]
+    size_uv = lower_median(np.sqrt(np.vecdot(steps, steps) / (2 * max(steps.shape[-1], 1))))
+    typical_uv = lower_median(size_uv)[..., None]
     return size_uv < np.minimum(typical_uv / 20, 0.5), size_uv > np.maximum(
         5 * typical_uv, NOISY_UV
     )
 
 
-def _median(values: np.ndarray) -> np.ndarray:
-    """The lower median of the last axis: in a window of two seconds, the calmer one counts."""
+def lower_median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. Of a window's two seconds, the calmer one counts."""
     return np.sort(values)[..., (values.shape[-1] - 1) // 2]

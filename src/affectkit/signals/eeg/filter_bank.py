@@ -28,24 +28,25 @@ def band_statistics(
     rate_hz: float,
     bands: Sequence[Band],
     *,
-    start: int = 0,
+    own: slice = slice(None),
     usable: np.ndarray | None = None,
     step: int = 0,
     covariance: bool = False,
 ) -> BandStatistics:
     """Filter (rows, channels, samples) once per band, and gather all that is asked for.
 
-    Samples before `start` only settle the filters. Of the others, those that are not `usable`
+    Samples outside `own` only settle the filters. Of the others, those that are not `usable`
     are left out after filtering. `step` is the number of samples in each step.
     """
     from affectkit.signals.eeg.biquads import add_sums
 
-    rows, channels, samples = rows_uv.shape
-    length = step or samples - start
-    shape = (rows, -(-(samples - start) // length), len(bands), channels)
+    rows, channels, _ = rows_uv.shape
+    span = range(rows_uv.shape[-1])[own]
+    length = step or len(span)
+    shape = (rows, -(-len(span) // length), len(bands), channels)
     sums, squares = np.zeros((2, *shape))
     products = np.zeros((rows * covariance, len(bands), channels, channels), np.float32)
-    for run, first, band, tile, by_lane in _band_signals(rows_uv, rate_hz, bands, start, step or 1):
+    for run, first, band, tile, by_lane in _band_signals(rows_uv, rate_hz, bands, span, step or 1):
         if usable is not None:
             by_lane[~usable[first : first + len(by_lane)]] = 0
         totals = np.zeros((2, -(-len(by_lane) // length), by_lane.shape[1]))
@@ -57,8 +58,8 @@ def band_statistics(
             signals = tile.unpack(by_lane)
             products[run, band] += signals @ signals.mT
 
-    count = samples - start if usable is None else int(usable.sum())
-    totals, whole_steps = sums.sum(axis=1), slice((samples - start) // step if step else 0)
+    count = len(span) if usable is None else int(usable.sum())
+    totals, whole_steps = sums.sum(axis=1), slice(len(span) // step if step else 0)
     if covariance:
         means = (totals / count).astype(np.float32)
         products /= count
@@ -71,15 +72,15 @@ def band_statistics(
 
 
 def _band_signals(
-    rows_uv: np.ndarray, rate_hz: float, bands: Sequence[Band], start: int, multiple: int
+    rows_uv: np.ndarray, rate_hz: float, bands: Sequence[Band], span: range, multiple: int
 ) -> Iterator[tuple[slice, int, int, "Tile", np.ndarray]]:
-    """Yield each piece's rows, first sample after `start`, band, tile and filtered samples."""
+    """Yield each piece's rows, first sample within `span`, band, tile and filtered samples."""
     from affectkit.signals.eeg.tiles import tiles
 
     designs = [butterworth(band.low_hz, band.high_hz, rate_hz) for band in bands]
     reach = max(design.reach for design in designs)
-    for outer, inner in stretches(rows_uv.shape[-1], reach, start, multiple):
-        first = outer.start + inner.start - start
+    for outer, inner in stretches(span.stop, reach, span.start, multiple):
+        first = outer.start + inner.start - span.start
         for run, tile in tiles(rows_uv[..., outer]):
             for band, design in enumerate(designs):
                 yield run, first, band, tile, tile.filtered(design)[inner]

@@ -71,14 +71,14 @@ def zero_phase(signals: np.ndarray, design: Filter) -> np.ndarray:
 
 
 def stretches(
-    samples: int, reach: int, start: int = 0, multiple: int = 1
+    stop: int, reach: int, start: int = 0, multiple: int = 1
 ) -> Iterator[tuple[slice, slice]]:
     """Cut a long signal into stretches that can be filtered one by one.
 
     Yields the samples to filter, and those among them that are free of edge effects. The latter
-    cover the signal from `start`, in lengths that are a `multiple` of some number.
+    cover the signal from `start` to `stop`, in lengths that are a `multiple` of some number.
     """
     length = -(-max(8 * reach, 2**14) // multiple) * multiple
-    for first in range(start, samples, length):
-        before = min(first, reach)
-        yield slice(first - before, first + length + reach), slice(before, before + length)
+    for first in range(start, stop, length):
+        before, last = min(first, reach), min(first + length, stop)
+        yield slice(first - before, last + reach), slice(before, before + last - first)
