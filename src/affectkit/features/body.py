@@ -61,7 +61,7 @@ def _measure_signal(kind: str, trace: Trace | None, trial: Trial) -> tuple[np.nd
     if trace.rate_hz < sense.min_rate_hz:
         return (
             missing,
-            f"The {kind} signal needs {sense.min_rate_hz:g} samples a second, so its measures are missing.",
+            f"The {kind} signal is sampled too slowly, under {sense.min_rate_hz:g} Hz.",
         )
     stops_s = trial.starts_s + trial.length_s
     starts_s = np.maximum(stops_s - max(trial.length_s, MIN_STRETCH_S), trial.onset_s)

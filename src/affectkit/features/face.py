@@ -67,28 +67,24 @@ class FaceExtractor(Extractor):
 
     def prepare(self, recording: Face) -> Face:
         """Match measures by name. A few may be absent; most are only in another program's file."""
-        absent = [one for one in self.measures if one not in recording.measures]
-        if not absent:
-            return recording
-        labels = listed(one.label for one in absent)
+        places = {measure: at for at, measure in enumerate(recording.measures)}
+        absent = [one.label for one in self.measures if one not in places]
         if 2 * len(absent) >= len(self.measures):
             raise InputError(
-                f"It lacks most of the face measures of the other files, or of the model: {labels}. "
-                "Use videos throughout, or tables from one program."
+                "It lacks most of the face measures of the other files, or of the model: "
+                f"{listed(absent)}. Use videos throughout, or tables from one program."
             )
-        empty = dict.fromkeys(absent, np.full(len(recording.times_s), np.nan))
-        note = f"Face measures that the file lacks count as missing: {labels}."
-        return replace(
-            recording, measures=recording.measures | empty, notes=(*recording.notes, note)
-        )
+        values = recording.values[:, [places.get(one, 0) for one in self.measures]]
+        values[:, [one not in places for one in self.measures]] = np.nan
+        lacking = f"Face measures that the file lacks count as missing: {listed(absent)}."
+        notes = (*recording.notes, lacking) if absent else recording.notes
+        return replace(recording, measures=self.measures, values=values, notes=notes)
 
     def measure(self, recording: Face, trial: Trial) -> Measured:
         starts, stops = _spans(recording.times_s, trial)
-        seen_share = np.nan_to_num(span_means(recording.found * 1.0, starts, stops))
-        usable = (
-            seen_share * (stops - starts) * recording.frame_s >= MIN_SEEN_SHARE * trial.length_s
-        )
-        summaries = self._summaries(recording, starts, stops)
+        seen_s = span_means(recording.found * recording.frame_s, starts, stops) * (stops - starts)
+        usable = seen_s >= MIN_SEEN_SHARE * trial.length_s
+        summaries = _summaries(recording.values, starts, stops)
         builders = {
             "face": lambda: Block(
                 summaries,
@@ -116,16 +112,6 @@ class FaceExtractor(Extractor):
             "lost_percent": 100 * float(gaps_s.sum()) / recording.duration_s,
             "longest_gap_s": float(gaps_s.max(initial=0)),
         }
-
-    def _summaries(self, face: Face, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        """Shape (rows, measures, statistics)."""
-        first = starts.min()
-        frames = np.column_stack([face.measures[one][first : stops.max()] for one in self.measures])
-        mean, square = (
-            span_means(frames.astype(float) ** power, starts - first, stops - first)
-            for power in (1, 2)
-        )
-        return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=-1)
 
     def _by_region(self, summaries: np.ndarray) -> Block:
         regions = [
@@ -165,6 +151,14 @@ class FaceExtractor(Extractor):
         places = starts[:, None] + (steps + 0.5) * np.maximum(available / max(n_steps, 1), 1)
         crops = np.empty((0, CROP_PX, CROP_PX), np.uint8) if face.crops is None else face.crops
         return chosen, crops[places[chosen].astype(int)]
+
+
+def _summaries(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Shape (rows, measures, statistics)."""
+    first = starts.min()
+    frames = values[first : stops.max()].astype(float)
+    mean, square = (span_means(frames**power, starts - first, stops - first) for power in (1, 2))
+    return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=-1)
 
 
 def _spans(times_s: np.ndarray, trial: Trial) -> np.ndarray:

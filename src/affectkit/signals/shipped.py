@@ -10,7 +10,7 @@ from affectkit.signals.recording import Recording
 
 @dataclass(frozen=True, eq=False)
 class Shipped(Recording):
-    """One trial's feature sets, each of shape (windows, *axes), over windows that do not overlap."""
+    """One trial's feature sets, each (windows, *axes), over windows that do not overlap."""
 
     values: Mapping[str, np.ndarray]
     axes: Mapping[str, Mapping[str, tuple[str, ...]]]

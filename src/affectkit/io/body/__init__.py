@@ -22,7 +22,7 @@ def read_body(path: str | Path, options: BodyOptions | None = None) -> Body:
     path = Path(path)
     if path.suffix.lower() not in FORMATS:
         raise InputError(
-            f"{path}: '{path.suffix}' is not a known kind of body file. Use one of {listed(FORMATS)}."
+            f"{path}: '{path.suffix}' is no known kind of body file. Use {listed(FORMATS)}."
         )
     module, function = FORMATS[path.suffix.lower()].split(".")
     try:

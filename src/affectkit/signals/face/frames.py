@@ -42,11 +42,14 @@ def describe_frames(
 
     measures = dict(zip(APPEARANCE, per_frame(looks, len(APPEARANCE)).T, strict=True))
     landmarks_px = per_frame(landmarks, N_LANDMARKS, 2) if landmark_model else None
+    if landmarks_px is not None:
+        measures |= shape_measures(landmarks_px)
     return Face(
         times_s=np.array(times_s),
         frame_s=float(np.median(np.diff(times_s))) if len(times_s) > 1 else PHOTOGRAPH_S,
         found=found,
-        measures=measures if landmarks_px is None else measures | shape_measures(landmarks_px),
+        measures=tuple(measures),
+        values=np.column_stack(list(measures.values())),
         landmarks_px=landmarks_px,
         boxes_px=per_frame([box.bounds_px() for box in boxes if box], 4),
         crops=np.array([crop for _, crop in crops.values()], np.uint8).reshape(

@@ -28,14 +28,15 @@ class Face(Recording):
     """One person's face, frame by frame. Time 0 is the video's first frame.
 
     Frames may be unevenly spaced or absent, so go by `times_s`, never by position. Where
-    `found` is false, the measures, landmarks and boxes are NaN. Pixels count from the top left.
+    `found` is false, the values, landmarks and boxes are NaN. Pixels count from the top left.
     Only pictures and videos have `crops`, and a video keeps a few a second to bound its memory.
     """
 
     times_s: np.ndarray  # (frames,), rising
     frame_s: float  # how long a frame usually lasts
     found: np.ndarray  # (frames,), bool
-    measures: dict[Measure, np.ndarray]  # each (frames,)
+    measures: tuple[Measure, ...]
+    values: np.ndarray  # (frames, measures)
     landmarks_px: np.ndarray | None = None  # (frames, 68, 2): x, y
     boxes_px: np.ndarray | None = None  # (frames, 4): left, top, width, height
     crops: np.ndarray | None = None  # (crops, 100, 100), grey, uint8
@@ -47,7 +48,7 @@ class Face(Recording):
 
     def measure(self, label: str) -> np.ndarray:
         """One measure by its label, such as `AU12_r`, shape (frames,)."""
-        return {measure.label: values for measure, values in self.measures.items()}[label]
+        return self.values[:, [measure.label for measure in self.measures].index(label)]
 
     def gaps_s(self) -> np.ndarray:
         """Start and stop of each stretch without a face, shape (gaps, 2)."""
