@@ -5,7 +5,7 @@ import logging
 import typer
 
 from affectkit import __version__
-from affectkit.cli import modelling, studies
+from affectkit.cli import events, modelling, studies
 from affectkit.cli.terminal import errors
 from affectkit.errors import InputError
 
@@ -15,6 +15,7 @@ for command in (
     studies.demo,
     studies.check,
     studies.features,
+    events.events,
     modelling.evaluate,
     modelling.train,
     modelling.predict,

@@ -16,6 +16,7 @@ from affectkit.evaluation.leaks import (
     refuse_unlearnable,
     shared_samples,
     unlearnable_classes,
+    without_overlaps,
 )
 from affectkit.evaluation.patterns import SHOWN_SETS
 from affectkit.evaluation.permutation import PermutationTest, permutation_test
@@ -102,6 +103,10 @@ class Evaluation:
             Fold(name, self.trial_ids[train], self.trial_ids[test])
             for name, train, test in hold_out(kind, self.trials, count, self.options.seed)
         ]
+        if kind == "trial" and "markers" in self.study.config.tables and len(self.duplicates):
+            # Markers may follow each other closely, and the user cannot move them.
+            folds = [without_overlaps(fold, self.duplicates) for fold in folds]
+            self.notes.append(Note("Trials that overlap a held-out one were not trained on."))
         refuse_shared_samples(self.study, self.duplicates, folds)
         return folds
 

@@ -92,8 +92,10 @@ def _calibrating_rows(problem: Problem, fold: Fold) -> np.ndarray:
     rows, trial_ids = problem.features.rows, problem.features.trial_ids
     tested = rows[np.isin(trial_ids, fold.test)]
     trained = np.isin(trial_ids, fold.train)
-    new = rows["subject"].isin(tested["subject"]).to_numpy() & ~trained
-    if problem.model.task.calibration.kind == "labelled":
+    new = ~trained & rows["subject"].isin(tested["subject"]).to_numpy()
+    if problem.model.task.calibration.kind != "labelled":
+        new &= ~rows["subject"].isin(rows["subject"][trained]).to_numpy()
+    else:
         # A held-out stimulus must stay unseen, so its labels may not tune the model either.
         unseen = set(tested["stimulus"]) - set(rows["stimulus"][trained])
         new &= ~rows["stimulus"].isin(unseen).to_numpy()

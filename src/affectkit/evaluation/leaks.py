@@ -58,6 +58,12 @@ def describe_pair(study: Study, pair: np.ndarray) -> str:
     )
 
 
+def without_overlaps(fold: Fold, pairs: np.ndarray) -> Fold:
+    """Take out of training the trials that share samples with a held-out one."""
+    touching = pairs[np.isin(pairs, fold.test)[:, ::-1]]
+    return fold._replace(train=np.setdiff1d(fold.train, touching))
+
+
 def refuse_shared_samples(study: Study, pairs: np.ndarray, folds: Sequence[Fold]) -> None:
     for fold in folds:
         trained, tested = np.isin(pairs, fold.train), np.isin(pairs, fold.test)

@@ -64,9 +64,9 @@ def permutation_test(
 
 
 def plain_design(features: Features) -> np.ndarray:
-    """Every input standardised and given the same weight. No label is used."""
-    views = [View.fit(name, features.from_inputs([name])) for name in features.inputs]
-    return np.hstack([view.scaled(features) for view in views]) / np.float32(len(views) ** 0.5)
+    """Every block standardised and given the same weight. No label is used."""
+    parts = [View.fit(name, block).scaled(block.flat) for name, block in features.blocks.items()]
+    return np.hstack(parts) / np.float32(len(parts) ** 0.5)
 
 
 def label_codes(labels: np.ndarray, classes: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from importlib.metadata import version
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import xxhash
 from platformdirs import user_cache_path
 from pydantic import BaseModel
@@ -49,6 +50,12 @@ def digest(value: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, default=_essence).encode())
 
 
+def contents(instance: Any) -> list[Any]:
+    """A dataclass's values, with mappings as lists, since JSON allows only text as keys."""
+    values = (getattr(instance, field.name) for field in fields(instance))
+    return [list(value.items()) if isinstance(value, Mapping) else value for value in values]
+
+
 def _essence(value: Any) -> Any:
     if isinstance(value, Path):
         if value.is_dir():
@@ -65,9 +72,9 @@ def _essence(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    if hasattr(value, "to_dict"):
-        return value.to_dict()
+        return contents(value)
+    if isinstance(value, pd.DataFrame):
+        return pd.util.hash_pandas_object(value).to_numpy()
     return str(value)
 
 

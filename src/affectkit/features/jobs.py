@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from affectkit.errors import InputError, listed
-from affectkit.features.cache import Cache, digest
+from affectkit.features.cache import Cache, contents, digest
 from affectkit.features.extractor import Extractor, Trial
 from affectkit.signals.recording import Recording
 from affectkit.study.config import Config
@@ -160,8 +160,7 @@ def unlike_the_others(name: str) -> str:
 
 def _samples_digest(recording: Recording) -> str:
     """Recognise a copy of a recording, whatever its file's name and header say."""
-    content = (getattr(recording, field.name) for field in fields(recording))
-    return digest([value for value in content if not isinstance(value, str | tuple | float)])
+    return digest([one for one in contents(recording) if not isinstance(one, str | tuple | float)])
 
 
 def plan_jobs(

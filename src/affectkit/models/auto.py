@@ -8,25 +8,35 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from affectkit.features.blocks import Features, mean_of_runs
+from affectkit.features.blocks import Block, Features, mean_of_runs
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.base import Model, Training
 from affectkit.models.ridge import INTERCEPT, discriminant, ridge_path
 from affectkit.models.scaling import class_weights
 from affectkit.models.splits import inner_groups
-from affectkit.models.stacking import stacking_weights
+from affectkit.models.stacking import bias_for_mix, stacking_weights
 from affectkit.models.tangent import tangent_block
 from affectkit.models.views import View
 
-PREFERRED_SETS = {"eeg": ("covariance",)}
+# Covariances hold band power too, but a change at a few electrodes drowns among their thousands.
+PREFERRED_SETS = {"eeg": ("de", "covariance")}
 PENALTIES = (0.03, 0.3, 3.0, 30.0)
 INNER_FOLDS = 30
 # Among more columns than this all rows lie equally far apart, and a curved model adds nothing.
-MOST_CURVED_COLUMNS = 200
+MOST_CURVED_COLUMNS = 100
 # Windows of a trial are averaged for fitting, unless that leaves fewer rows than this.
 FEWEST_ROWS = 200
 # A model of the new person alone counts half with this many labelled trials.
 HALF_TRUST_TRIALS = 50
+STORED = ("offset", "scale", "mix", "bias")
+
+
+def square_root(block: Block) -> Block:
+    """Even out values that are mostly near 0 and now and then large."""
+    return replace(block, values=np.sign(block.values) * np.sqrt(np.abs(block.values)))
+
+
+ENCODINGS = {"covariance": tangent_block, "action_units": square_root}
 
 
 class Term(NamedTuple):
@@ -45,14 +55,14 @@ class Expert(NamedTuple):
 
 
 class Auto(Model):
-    """Ridge models for each input, weighed on unseen training people."""
+    """Ridge models for each block of features, weighed on unseen training people."""
 
     def needs(self, inputs: Inputs) -> Needs:
         return Needs(inputs.usual(PREFERRED_SETS))
 
     def encode(self, features: Features) -> Features:
         blocks = {
-            name: tangent_block(block) if name == "covariance" else block
+            name: ENCODINGS[name](block) if name in ENCODINGS else block
             for name, block in features.blocks.items()
         }
         return replace(features, blocks=blocks)
@@ -65,80 +75,86 @@ class Auto(Model):
         else:
             self.offset, self.scale = float(labels.mean()), float(labels.std()) or 1.0
             self.targets = (labels[:, None] - self.offset) / self.scale
-        _, trial, windows = np.unique(features.trial_ids, return_inverse=True, return_counts=True)
-        of_trial = labels[np.unique(trial, return_index=True)[1]]
-        self.weights = (self._balance(of_trial) / windows)[trial]
+        first = np.flatnonzero(np.diff(features.trial_ids, prepend=-1))
+        windows = np.diff(first, append=len(labels))
+        self.weights = np.repeat(self._balance(labels[first]) / windows, windows)
         self.experts = [
-            expert for name in features.inputs for expert in self._experts(name, training)
+            expert for name in features.blocks for expert in self._experts(name, training)
         ]
         self.terms = self._combine(self.experts)
-        self.own_terms: list[Term] = []
+        self.mix = self.targets[first].mean(axis=0)
+        self.bias = np.zeros(self.task.outputs)
+        self.person: tuple[Features, np.ndarray | None] | None = None
 
     def using(self, inputs: Collection[str]) -> Self:
-        """The model that `fit` would have given on these inputs alone, without fitting again."""
+        """The model that these inputs alone would have given, without fitting again."""
         model = copy(self)
         model.terms = self._combine([one for one in self.experts if one.view.input in inputs])
-        model.terms += [term for term in self.own_terms if term.view.input in inputs]
-        return model
+        if self.person is None:
+            return model
+        return model.adapt(self.person[0].from_inputs(inputs), self.person[1])
 
     def adapt(self, features: Features, labels: np.ndarray | None) -> Self:
-        """Add a model of the person's own labelled trials, which counts for more as they grow."""
-        if labels is None:
-            return self
+        """Learn from the person's labelled trials, or from the mix of their unlabelled ones."""
         model = copy(self)
-        own = Auto(self.settings, self.task)
-        own.fit(Training(features, labels))
-        trials = len(np.unique(features.trial_ids))
-        gain = trials / (trials + HALF_TRUST_TRIALS) * own.scale / self.scale
-        model.own_terms = [Term(view, gain * weights) for view, weights in own.terms]
-        model.terms = self.terms + model.own_terms
+        model.person = features, labels
+        if labels is not None:
+            own = Auto(self.settings, self.task)
+            own.fit(Training(features, labels))
+            trials = len(np.unique(features.trial_ids))
+            gain = trials / (trials + HALF_TRUST_TRIALS) * own.scale / self.scale
+            model.terms = [*self.terms, *(Term(view, gain * slopes) for view, slopes in own.terms)]
+        elif self.task.calibration.kind == "unlabelled" and self.task.classes:
+            model.bias = bias_for_mix(self._scores(features), self.mix)
         return model
 
     def predict(self, features: Features) -> np.ndarray:
-        total = np.zeros((len(features), self.task.outputs))
-        for view, coefficients in self.terms:
-            if (present := view.present(features)).any():
-                total[present] += view.design(features)[present] @ coefficients
-        return softmax(total, axis=1) if self.task.classes else self.offset + self.scale * total
+        scores = self._scores(features) + self.bias
+        return softmax(scores, axis=1) if self.task.classes else self.offset + self.scale * scores
 
     def state(self) -> dict[str, Any]:
-        terms = [{"view": vars(view), "coefficients": weights} for view, weights in self.terms]
-        return {"terms": terms, "offset": self.offset, "scale": self.scale}
+        terms = [{"view": vars(view), "coefficients": slopes} for view, slopes in self.terms]
+        return {"terms": terms} | {name: getattr(self, name) for name in STORED}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.terms = [Term(View(**term["view"]), term["coefficients"]) for term in state["terms"]]
-        self.offset, self.scale = state["offset"], state["scale"]
+        self.offset, self.scale, self.mix, self.bias = (state[name] for name in STORED)
 
     def details(self, features: Features) -> dict[str, Any]:
         return {"size": sum(coefficients.size for _, coefficients in self.terms)}
+
+    def _scores(self, features: Features) -> np.ndarray:
+        total = np.zeros((len(features), self.task.outputs))
+        for view, coefficients in self.terms:
+            if block := features.blocks.get(view.block):
+                total += block.present[:, None] * (view.design(block.flat) @ coefficients)
+        return total
 
     def _balance(self, labels: np.ndarray) -> np.ndarray:
         return class_weights(labels) if self.task.classes else np.ones(len(labels))
 
     def _experts(self, name: str, training: Training) -> Iterator[Expert]:
-        features = training.features.from_inputs([name])
-        present = features.present
+        block = training.features[name]
+        present = block.present
         if not present.any():
             return
-        features = features if present.all() else features.take(present)
-        view = View.fit(name, features)
-        yield self._expert(view, features, training.labels, present)
+        values, view = block.flat if present.all() else block.flat[present], View.fit(name, block)
+        yield self._expert(view, values, present, training)
         if len(view.gain) <= MOST_CURVED_COLUMNS:
-            curved = view.curved(features, self.task.seed)
-            yield self._expert(curved, features, training.labels, present)
+            yield self._expert(view.curved(values, self.task.seed), values, present, training)
 
     def _expert(
-        self, view: View, features: Features, labels: np.ndarray, present: np.ndarray
+        self, view: View, values: np.ndarray, present: np.ndarray, training: Training
     ) -> Expert:
-        design = view.design(features)
-        first = _starts_of_runs(features.trial_ids)
+        design, rows = view.design(values), training.features.rows[present]
+        first = _starts_of_runs(rows["trial_id"].to_numpy())
         pooled = design if len(first) == len(design) else mean_of_runs(design, first)
-        weights = self._balance(labels[present][first])
+        weights = self._balance(training.labels[present][first])
         targets = self.targets[present][first]
         if self.task.classes:
             targets = targets - np.average(targets, axis=0, weights=weights)
         root = np.sqrt(weights, dtype=np.float32)[:, None]
-        groups = inner_groups(features.rows.iloc[first], INNER_FOLDS)
+        groups = inner_groups(rows.iloc[first], INNER_FOLDS)
         coefficients, unseen = ridge_path(pooled * root, targets * root, groups, PENALTIES)
         unseen /= root
         if self.task.classes:

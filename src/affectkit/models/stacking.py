@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 # Keeps a faint ranking of the classes, rather than a tie, where no predictor has earned any weight.
 LEAST_WEIGHT = 1e-4
@@ -34,3 +34,15 @@ def stacking_weights(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
     start = np.full(len(scores), 1 / len(scores))
     bounds = [(LEAST_WEIGHT, None)] * len(scores)
     return minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x
+
+
+def bias_for_mix(logits: np.ndarray, mix: np.ndarray) -> np.ndarray:
+    """The shift of class-balanced logits under which these rows mix the classes as `mix` does.
+
+    The shift is bounded, so that clear evidence of another mix still wins.
+    """
+    prior, bias = np.log(np.maximum(mix, 1e-9)), np.zeros(len(mix))
+    for _ in range(50):
+        found = softmax(logits + prior + bias, axis=1).mean(axis=0)
+        bias = np.clip(bias + prior - np.log(np.maximum(found, 1e-12)), -1, 1)
+    return bias
