@@ -1,7 +1,6 @@
 """Finding a table's separator and header among title rows and a device's preamble."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,11 +16,19 @@ SEPARATORS = "\t;,|"
 HEAD_ROWS = 120
 HEAD_CHARACTERS = 2**18
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+UNIT = re.compile(r"-|%|°|[mµu]?[sV]|sec|[mc]m|px|deg|Hz|years|[(\[][^\d].{0,12}[)\]]|\(\d-\d+\)")
+SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+
+Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How a table is written. `usual_fields` counts the fields of most rows under the header."""
+    """How a table is written.
+
+    `header_line` is where the header ends, a row of units included. `usual_fields` counts the
+    fields of most rows under it.
+    """
 
     separator: str
     header_line: int
@@ -49,14 +56,37 @@ class Layout:
             )
 
 
-def split_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def split_rows(text: str, separator: str) -> Iterator[Row]:
     """Yield each row that holds something, with the line on which it starts."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    lines = [line + "\n" for line in text.split("\n")]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     for fields in reader:
+        if reader.line_num > line:  # a stray quotation mark must not swallow the rows below it
+            next(csv.reader(lines[line - 1 : reader.line_num], reader.dialect, strict=True))
         if any(map(str.strip, fields)):
             yield line, fields
         line = reader.line_num + 1
+
+
+def checked_rows(text: str, separator: str, path: str | Path, first_line: int = 1) -> Iterator[Row]:
+    """As `split_rows`, for text that starts on `first_line`, naming a quotation that never ends."""
+    line = first_line - 1
+    try:
+        for at, fields in split_rows(text, separator):
+            yield (line := at + first_line - 1), fields
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, after line {line}: a cell never ends ({error}). Close or remove its "
+            "quotation mark."
+        ) from error
+
+
+def refuse_summary(fields: Sequence[str], path: str | Path, line: int) -> None:
+    """Refuse a last row that sums up the others: one word such as Total, and numbers."""
+    words = [cell for cell in map(str.strip, fields) if cell and not NUMBER.fullmatch(cell)]
+    if len(words) == 1 and SUMMARY.fullmatch(words[0]) and next(filter(None, fields)) == words[0]:
+        raise InputError(f"{path}, line {line}: the row '{words[0]}' is a summary. Remove it.")
 
 
 def find_layout(text: str, path: str | Path, expect: Sequence[str] = ()) -> Layout:
@@ -85,14 +115,17 @@ def refuse_repeats(columns: Sequence[str], path: str | Path, line: int) -> None:
 
 def _candidate(head: str, separator: str, wanted: set[str]) -> tuple[tuple, Layout] | None:
     """The layout under one separator, and a score by which to compare it with the others."""
-    rows: list[tuple[int, list[str]]] = []
+    rows: list[Row] = []
     with suppress(csv.Error):  # a wrong separator can make one endless field
         rows.extend(islice(split_rows(head, separator), HEAD_ROWS))
     if not rows:
         return None
     place, hits = _find_header([fields for _, fields in rows], wanted)
     line, header = rows[place]
-    widths = [len(fields) for _, fields in rows[place + 1 :]] or [len(header)]
+    body = rows[place + 1 :]
+    if len(body) > 1 and _is_units(body[0][1], body[1][1]):
+        line, body = body[0][0], body[1:]
+    widths = [len(fields) for _, fields in body] or [len(header)]
     columns = tuple(name.strip() for name in header)
     fitting = sum(_extent(header) <= width <= len(header) + 1 for width in widths) / len(widths)
     score = (hits, _extent(header) > 1, round(fitting, 1), -place, separator != ",")
@@ -115,6 +148,14 @@ def _find_header(rows: list[list[str]], wanted: set[str]) -> tuple[int, int]:
                 return place, 0
             worded.append(place)
     return max(worded, key=extents.__getitem__, default=0), 0
+
+
+def _is_units(fields: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a row only gives units, such as `ms` or `[mm]`, for the numbers below it."""
+    units = {at: cell for at, cell in enumerate(map(str.strip, fields)) if cell}
+    return all(map(UNIT.fullmatch, units.values())) and any(
+        NUMBER.fullmatch(cell.strip()) for at, cell in enumerate(below) if units.get(at, "-") != "-"
+    )
 
 
 def _extent(fields: Sequence[str]) -> int:

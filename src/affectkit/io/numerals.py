@@ -22,6 +22,14 @@ def _number_pattern(decimal: str, grouping: str) -> str:
 
 WITH_POINT = _number_pattern(r"\.", ",")
 WITH_COMMA = _number_pattern(",", r"\.")
+NO_COMMA = "^[^,]*$"
+# The key of a table's `attrs` by which one column settles the `1,500` of another.
+DECIMAL_COMMA = "decimal_comma"
+
+
+def shows_decimal_comma(cells: pa.Array) -> bool:
+    """Whether some cell, such as `0,5`, is a number only if its comma marks decimals."""
+    return bool((_fit(cells, WITH_COMMA) & ~_fit(cells, WITH_POINT) & ~_fit(cells, NO_COMMA)).any())
 
 
 def is_missing(column: pd.Series) -> np.ndarray:
@@ -74,8 +82,9 @@ def _in_plain_spelling(
         rarer = ~point if point.sum() >= comma.sum() else ~comma
         cause = "has another decimal mark than the rest of its column. Use one mark throughout."
         raise _refusal(column, where, rarer, cause)
-    has_comma = ~_fit(cells, "^[^,]*$")
-    if grouped and point.all() and comma.all() and has_comma.any():
+    has_comma = ~_fit(cells, NO_COMMA)
+    undecided = grouped and not column.attrs.get(DECIMAL_COMMA)
+    if undecided and point.all() and comma.all() and has_comma.any():
         cause = (
             "is ambiguous: its comma may mark decimals or thousands. Write the column with "
             "decimal points and without separators of thousands."

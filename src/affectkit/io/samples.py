@@ -1,6 +1,7 @@
 """Large tables of numbers, as devices export them."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from affectkit.errors import InputError, suggest
-from affectkit.io.layout import Layout, find_layout, refuse_repeats, split_rows
+from affectkit.io.layout import Layout, checked_rows, find_layout, refuse_repeats, refuse_summary
 from affectkit.io.numerals import MISSING, to_numbers
 from affectkit.io.workbook import read_sheet
 
@@ -150,6 +151,7 @@ class SampleFile:
         odd_rows: dict[int, str] = {}
         table = self._parse_rows(self.body, width, types, odd_rows)
         all_lines = self._lines(len(table) + len(odd_rows))
+        self._check_end(all_lines)
         lines = np.delete(all_lines, np.array(list(odd_rows), dtype=int) - 1)
         last_row = self.body.rstrip().count(b"\n") + 1 if odd_rows else 0
         needed_at_end = width if self.body[-1:] != b"\n" else 0 if ragged else named
@@ -157,7 +159,7 @@ class SampleFile:
         mended: dict[int, str] = {}
         for row, row_text in odd_rows.items():
             line = int(all_lines[row - 1])
-            _, fields = next(split_rows(row_text[:100_000], layout.separator), (0, []))
+            _, fields = next(checked_rows(row_text, layout.separator, self.path, line), (0, []))
             layout.check_fits(fields, self.path, line)
             if not fields or row_text.startswith("#"):
                 continue
@@ -177,6 +179,14 @@ class SampleFile:
             order = np.argsort(lines)
             table, lines = pa.concat_tables([table, others]).take(order), lines[order]
         return table, lines, notes
+
+    def _check_end(self, lines: np.ndarray) -> None:
+        """Refuse rows that an open quotation mark has swallowed, and a last row of totals."""
+        separator = self.layout.separator
+        if b'"' in self.body and self.body.count(b"\n", 0, -1) >= len(lines):
+            deque(checked_rows(self.body.decode(), separator, self.path, lines[0]), maxlen=0)
+        last_row = self.body[-20_000:].rstrip().rpartition(b"\n")[2].decode(errors="replace")
+        refuse_summary(last_row.split(separator), self.path, lines[-1])
 
     def _has_surplus(self) -> bool:
         """Whether the usual row is wider than the header by more than trailing separators."""

@@ -1,6 +1,5 @@
 """Tables that people keep by hand, read as text; also the one door to all table reading."""
 
-import csv
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,8 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from affectkit.errors import InputError
-from affectkit.io.layout import Layout, find_layout, refuse_repeats, split_rows
-from affectkit.io.numerals import is_missing, is_numeric, to_numbers
+from affectkit.io.layout import (
+    Layout,
+    Row,
+    checked_rows,
+    find_layout,
+    refuse_repeats,
+    refuse_summary,
+)
+from affectkit.io.numerals import (
+    DECIMAL_COMMA,
+    is_missing,
+    is_numeric,
+    shows_decimal_comma,
+    to_numbers,
+)
 from affectkit.io.samples import SampleFile, Samples, read_samples
 from affectkit.io.text import MEGABYTE
 from affectkit.io.workbook import read_sheet
@@ -47,40 +59,42 @@ def read_table(path: str | Path, expect: Sequence[str] = ()) -> pd.DataFrame:
     rows = _body_rows(text, layout, path)
     lines: list[int] = []
     batches = []
+    decimal_comma = False
     # In batches, so that a wide table never lies in memory as Python strings.
     while batch := dict(islice(rows, BATCH_CELLS // width + 1)):
         lines.extend(batch)
         if len(lines) * width > MOST_CELLS:
             raise InputError(f"{path}: the table has over {MOST_CELLS:,} cells. Split it.")
         cells = _cleaned(pa.array(list(batch.values()), pa.list_(pa.string())).flatten())
+        decimal_comma = decimal_comma or shows_decimal_comma(cells[:10_000])
         batches.append([cells.take(np.arange(at, len(cells), width)) for at in range(width)])
     columns = {}
     for at, name in enumerate(_cleaned(pa.array(layout.columns)).to_pylist()):
         column = pd.array(pa.chunked_array([part[at] for part in batches], pa.string()), "str")
         if name or (column != "").any():
             columns[name or f"column {at + 1}"] = column
-    return pd.DataFrame(columns, index=pd.Index(lines, dtype=int, name="line"))
+    frame = pd.DataFrame(columns, index=pd.Index(lines, dtype=int, name="line"))
+    if decimal_comma and layout.separator != ",":
+        frame.attrs[DECIMAL_COMMA] = True
+    return frame
 
 
-def _body_rows(text: str, layout: Layout, path: str | Path) -> Iterator[tuple[int, list[str]]]:
-    """The rows under the header, each as wide as it."""
-    width = len(layout.columns)
-    line = layout.header_line
-    try:
-        for line, fields in split_rows(text, layout.separator):
-            if line <= layout.header_line:
-                continue
+def _body_rows(text: str, layout: Layout, path: str | Path) -> Iterator[Row]:
+    """The rows under the header, each as wide as it. Joined files repeat the header."""
+    header = list(layout.columns)
+    width = len(header)
+    line, fields = 0, [""]
+    for line, fields in checked_rows(text, layout.separator, path):
+        if line > layout.header_line and fields != header:
             layout.check_fits(fields, path, line)
             yield line, (fields + [""] * width)[:width] if len(fields) != width else fields
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, after line {line}: a cell never ends ({error}). Close its quotation marks."
-        ) from error
+    if line > layout.header_line + 1:
+        refuse_summary(fields, path, line)
 
 
 def _cleaned(cells: pa.Array) -> pa.Array:
     """Strip cells, and drop the apostrophe that keeps a spreadsheet from running one."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\u00a0", " "))
     if not pc.any(pc.starts_with(cells, "'")).as_py():
         return cells
     return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")

@@ -54,10 +54,13 @@ def decode(content: bytes, path: str | Path) -> str:
     """Turn UTF-8, UTF-16 or Windows-1252 into text whose lines end in a newline alone."""
     from charset_normalizer import from_bytes
 
-    # Tables of numbers and symbols look like noise to the library, so no level of it rules out.
+    # The library scores how much a sample looks like prose, which misleads it on tables of
+    # numbers. With next to no sample it takes the first encoding that fits the whole file.
     match = from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
         threshold=float("inf"),
         preemptive_behaviour=False,
     ).best()

@@ -1,4 +1,4 @@
-"""An xlsx workbook as tab-separated text, so that every table is parsed in one way."""
+"""Any table, an xlsx workbook too, as separated text, so that all are parsed in one way."""
 
 import csv
 import io
@@ -15,6 +15,7 @@ from affectkit.io.text import MOST_BYTES, check_size, decode, read_bytes, unpack
 
 ZIP_START = b"PK\x03\x04"
 OLD_EXCEL_START = b"\xd0\xcf\x11\xe0"
+SPACED_NUMBERS = re.compile(r" *[-+.\de]+( +([-+.\de]+|nan|na))+ *", re.IGNORECASE)
 MOST_ROWS = 2**20  # as in Excel
 
 
@@ -26,7 +27,7 @@ def read_sheet(path: str | Path, expect: Sequence[str] = (), most_bytes: int = M
             f"{path}: this is an old or password-protected Excel file. Save it as xlsx or CSV."
         )
     if not content.startswith(ZIP_START):
-        return decode(content, path)
+        return _spaces_as_tabs(decode(content, path))
     wanted = {name.casefold() for name in expect}
     first = ""
     try:
@@ -41,6 +42,14 @@ def read_sheet(path: str | Path, expect: Sequence[str] = (), most_bytes: int = M
             f"{path}: this is not a readable xlsx workbook ({error}). Save it as xlsx or CSV."
         ) from error
     return first
+
+
+def _spaces_as_tabs(text: str) -> str:
+    """Turn a table of numbers that stand apart by spaces, as NumPy and MATLAB save, into TSV."""
+    rows = text[:20_000].split("\n")[1:-1]
+    if not rows or not all(SPACED_NUMBERS.fullmatch(row) for row in rows[len(rows) // 2 :]):
+        return text
+    return re.sub(r" +", "\t", re.sub(r"(?m)^[# ]+| +$", "", text))
 
 
 def _sheets(path: Path, content: bytes, most_bytes: int) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from math import isfinite
 from pathlib import Path
 from typing import Any, cast
 
@@ -75,7 +76,7 @@ class Draft:
 def finish(draft: Draft, options: GazeOptions) -> Gaze:
     """Apply the study's options, blank lost samples, and convert units, axes and times."""
     draft.sort()
-    events = _joined(draft.events)
+    events = _joined(draft.events, draft.notes)
     if not (len(draft.time_s) and (draft.positions or draft.pupils)) and events is None:
         raise InputError(
             f"{draft.path}: the file holds no gaze, pupil sizes or eye events. Export it again "
@@ -99,7 +100,8 @@ def finish(draft: Draft, options: GazeOptions) -> Gaze:
             f"The geometry is unknown, so gaze is in {axes.unit}, not degrees. Give screen_px, "
             "screen_mm and distance_mm under [gaze] in study.toml."
         )
-    markers = sorted(draft.markers, key=lambda marker: marker.time_s)
+    timed = (marker for marker in draft.markers if isfinite(marker.time_s))
+    markers = sorted(timed, key=lambda marker: marker.time_s)
     return Gaze(
         time_s=draft.time_s - start_s,
         positions={eye: axes.place(xy).astype(np.float32) for eye, xy in draft.positions.items()},
@@ -202,7 +204,7 @@ def _diameters(sizes: np.ndarray, unit: str) -> np.ndarray:
     return sizes * 1000 if unit == "m" else sizes
 
 
-def _joined(parts: list[Events]) -> Any:
+def _joined(parts: list[Events], notes: list[str]) -> Any:
     """Every column of all the events, by onset; None without any."""
     if not parts:
         return None
@@ -214,6 +216,8 @@ def _joined(parts: list[Events]) -> Any:
         for name, default in defaults.items()
     }
     timed = np.flatnonzero(np.isfinite(events["onset_s"]) & (events["duration_s"] >= 0))
+    if len(timed) < len(events["onset_s"]):
+        notes.append("Events without an onset or a duration were left out.")
     order = timed[np.argsort(events["onset_s"][timed], kind="stable")]
     return {name: values[order] for name, values in events.items()} if len(order) else None
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,9 @@ EVENTS = {
     "ESACC": ("saccade", ("x", "y", "end_x", "end_y", "amplitude_deg", "peak_speed_deg_s")),
     "EBLINK": ("blink", ()),
 }
-MOST_SAMPLE_FIELDS = 40
+OFFSET = re.compile(r"(-?\d{1,5})\s+(\S.*)")
+NEGATIVE_OFFSET = re.compile(r"-\d+\s+[^\d\s.-]")
+MOST_FIELDS = 40
 HREF_DISTANCE = 15_000  # to the plane on which head-referenced positions lie, in their own unit
 
 Entry = tuple[int, list[str]]
@@ -41,16 +45,22 @@ class _Lines:
     is_sample: np.ndarray
     entries: dict[str, list[Entry]] = field(default_factory=lambda: defaultdict(list))
 
-    def numbers(self, entry: Entry, first: int, count: int) -> list[float]:
-        line, words = entry
-        try:
-            wanted = (words[at].replace(",", ".") for at in range(first, first + count))
-            return [np.nan if word == "." else float(word) for word in wanted]
-        except (ValueError, IndexError):
-            raise InputError(
-                f"{self.path}, line {line}: this {words[0]} line lacks a number. Convert the EDF "
-                "file again."
-            ) from None
+    def numbers(self, entries: list[Entry], first: int, *names: str) -> dict[str, np.ndarray]:
+        """Parse some words of each line, from the `first` on."""
+        if not entries:
+            return dict.fromkeys(names, np.empty(0))
+        rows = ("\t".join(words[first : first + len(names)]) or "nan" for _, words in entries)
+        body = "\n".join(rows).encode() + b"\n"
+        return self.parse(body, np.array([line for line, _ in entries]), names, len(names))
+
+    def parse(
+        self, body: bytes, lines: np.ndarray, names: Sequence[str], width: int
+    ) -> dict[str, np.ndarray]:
+        """Parse the first fields of tab-separated rows, which usually have `width` of them."""
+        layout = Layout("\t", 0, (*names, *[""] * MOST_FIELDS), width)
+        frame, _ = SampleFile(self.path, layout, "", body, lines).read(names, ragged=True)
+        frame = frame if len(frame) == len(lines) else frame.reindex(lines)
+        return {name: frame[name].to_numpy() for name in names}
 
 
 def is_asc(text: str) -> bool:
@@ -59,10 +69,8 @@ def is_asc(text: str) -> bool:
 
 def read(text: str, path: Path, options: GazeOptions) -> Draft:
     draft = Draft(path)
-    if not text.endswith("\n") and not text[text.rfind("\n") + 1 :].startswith(
-        ("END", "MSG", "INPUT")
-    ):
-        text = text[: text.rfind("\n") + 1]
+    if cut_characters := _cut_end(text[-2000:]):
+        text = text[:-cut_characters]
         draft.notes.append(CUT_ROW_NOTE)
     lines = _split(text, path)
     entries = lines.entries
@@ -82,6 +90,17 @@ def read(text: str, path: Path, options: GazeOptions) -> Draft:
     if recorded & {"HREF", "PUPIL"}:
         _leave_screen(draft, recorded)
     return draft
+
+
+def _cut_end(tail: str) -> int:
+    """The length of a last line that stops short, with what follows it; else 0."""
+    *above, last = tail.rstrip().split("\n")
+    if last[:1].isdigit():
+        samples = [line for line in above[1:] if line[:1].isdigit()]
+        is_cut = bool(samples) and len(last.split()) < len(samples[-1].split())
+    else:
+        is_cut = not tail.endswith("\n") and last.startswith(tuple(EVENTS))
+    return len(tail) - len(tail.rstrip()) + len(last) if is_cut else 0
 
 
 def _split(text: str, path: Path) -> _Lines:
@@ -137,7 +156,7 @@ def _add_samples(draft: Draft, lines: _Lines) -> None:
             sizes = draft.pupils.setdefault(eye, np.full(len(time_ms), np.nan))
             sizes[places] = frame[f"{eye} pupil"]
     repeats = np.diff(time_ms) == 0
-    if repeats.mean() > 0.25 if len(repeats) else False:  # 2,000 Hz in whole milliseconds
+    if repeats.sum() > len(repeats) / 4:  # 2,000 Hz in whole milliseconds
         time_ms[1:] += repeats / 2
     draft.time_s = time_ms / 1000
 
@@ -149,43 +168,37 @@ def _parse_samples(lines: _Lines, rows: np.ndarray, eyes: tuple[str, ...]) -> di
         samples = pc.replace_substring_regex(samples, "[ \t]+", "\t")
     names = ["time", *(f"{eye} {what}" for eye in eyes for what in ("x", "y", "pupil"))]
     width = samples[len(samples) // 2].as_py().count("\t") + 1
-    layout = Layout("\t", 0, (*names, *[""] * MOST_SAMPLE_FIELDS), width)
     size = pc.sum(pc.binary_length(samples)).as_py()
     body = samples.buffers()[2][:size].to_pybytes()
-    frame, _ = SampleFile(lines.path, layout, "", body, np.flatnonzero(rows) + 1).read(
-        names, ragged=True
-    )
-    return {name: frame[name].to_numpy() for name in names}
+    return lines.parse(body, np.flatnonzero(rows) + 1, names, width)
 
 
 def _add_events(draft: Draft, lines: _Lines) -> None:
     for keyword, (kind, names) in EVENTS.items():
-        if entries := lines.entries[keyword]:
-            values = np.array([lines.numbers(entry, 2, 3 + len(names)) for entry in entries]).T
-            eyes = [EYE_OF_WORD.get(words[1], "both") for _, words in entries]
-            draft.events.append(
-                {"kind": kind, "eye": np.array(eyes), "onset_s": values[0] / 1000}
-                | {"duration_s": values[2] / 1000}
-                | dict(zip(names, values[3:], strict=True))
-            )
+        entries = lines.entries[keyword]
+        events = lines.numbers(entries, 2, "start", "end", "duration", *names)
+        eyes = np.array([EYE_OF_WORD.get("".join(words[1:2]), "both") for _, words in entries], str)
+        times = {"onset_s": events["start"] / 1000, "duration_s": events["duration"] / 1000}
+        draft.events.append({"kind": kind, "eye": eyes, **times, **events})
 
 
 def _add_markers(draft: Draft, lines: _Lines, has_offsets: bool) -> None:
     """Experiment Builder starts a message with the milliseconds by which it came late."""
     messages = lines.entries["MSG"]
+    # 0 is the port at rest, or a button's release.
+    signals = [
+        entry for entry in lines.entries["INPUT"] + lines.entries["BUTTON"] if entry[1][-1] != "0"
+    ]
     labels = ["".join(words[2:]).strip() for _, words in messages]
-    has_offsets = has_offsets or any(re.match(r"-\d+\s+[^\d\s.-]", label) for label in labels)
-    for entry, label in zip(messages, labels, strict=True):
-        (time_ms,) = lines.numbers(entry, 1, 1)
-        if has_offsets and (offset := re.fullmatch(r"(-?\d{1,5})\s+(\S.*)", label)):
-            time_ms, label = time_ms - int(offset[1]), offset[2]
+    labels += [" ".join([words[0], *words[2:3]]) for _, words in signals]
+    times_ms = [lines.numbers(part, 1, "time")["time"].tolist() for part in (messages, signals)]
+    has_offsets = has_offsets or any(map(NEGATIVE_OFFSET.match, labels))
+    for time_ms, label in zip(chain(*times_ms), labels, strict=True):
+        if has_offsets and (offset := OFFSET.fullmatch(label)):
+            draft.markers.append(Marker((time_ms - int(offset[1])) / 1000, offset[2]))
             draft.notes.append("Messages that begin with a time offset were moved by it.")
-        draft.markers.append(Marker(time_ms / 1000, label))
-    for entry in lines.entries["INPUT"] + lines.entries["BUTTON"]:
-        words = entry[1]
-        if words[-1] != "0":  # 0 is the port at rest, or a button's release
-            label = " ".join([words[0], *words[2:3]])
-            draft.markers.append(Marker(lines.numbers(entry, 1, 1)[0] / 1000, label))
+        else:
+            draft.markers.append(Marker(time_ms / 1000, label))
 
 
 def _screen(lines: _Lines) -> Screen:
@@ -199,9 +212,13 @@ def _screen(lines: _Lines) -> Screen:
         # The corners are meant to be inclusive, but many scripts send the width and height.
         width, height = (side + side % 2 for side in (right - left, bottom - top))
         size_px = (width, height) if width > 0 and height > 0 else None
-    ends = [entry for entry in lines.entries["END"] if "RES" in entry[1][:-2]]
-    scales = np.array([lines.numbers(entry, entry[1].index("RES") + 1, 2) for entry in ends])
-    scales = scales[(scales > 0).all(axis=1)] if ends else scales
+    ends = [
+        (line, words[words.index("RES") :])
+        for line, words in lines.entries["END"]
+        if "RES" in words
+    ]
+    scales = np.column_stack([*lines.numbers(ends, 1, "across", "down").values()])
+    scales = scales[(scales > 0).all(axis=1)]
     if not len(scales) or not size_px:
         return Screen(size_px)
     across, down = np.median(scales, axis=0).tolist()

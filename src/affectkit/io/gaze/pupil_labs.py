@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from affectkit.errors import InputError
 from affectkit.io.gaze import roles as by_role
 from affectkit.io.gaze.draft import Draft
 from affectkit.io.gaze.options import GazeOptions
 from affectkit.io.gaze.roles import Columns
-from affectkit.io.tables import SampleFile
+from affectkit.io.tables import SampleFile, to_numbers
 from affectkit.signals.recording import Marker
 
 HEADER_NAMES = ("gaze_timestamp", "pupil_timestamp", "start_timestamp", "confidence", "label")
@@ -166,18 +166,11 @@ def _load_cloud(
     for role in sorted({"stamp", "end_stamp"} & roles.keys(), reverse=True):
         try:
             stamps_ns = columns[role].astype(np.int64)
-        except (ValueError, OverflowError):
-            row = next(
-                at
-                for at, cell in enumerate(columns[role])
-                if not re.fullmatch(r"\d{1,18}|1\d{18}", cell)
-            )
-            raise InputError(
-                f"{file.path}, line {columns['line'][row]}: '{columns[role][row]}' is not a whole "
-                "number of nanoseconds. Spreadsheets round these; use the original export."
-            ) from None
-        if start_ns is None and len(stamps_ns):
-            start_ns = int(stamps_ns[0])
+        except (ValueError, OverflowError):  # some program has saved them as floats
+            cells = pd.Series(columns[role], columns["line"], name=roles[role])
+            stamps_ns = to_numbers(cells, file.path)
+        if start_ns is None:
+            start_ns = next((int(stamp) for stamp in stamps_ns if 0 < stamp < 2**62), None)
         columns["time" if role == "stamp" else "end"] = (stamps_ns - (start_ns or 0)) / 1e9
     if "end" in columns:
         columns["duration"] = columns["end"] - columns["time"]

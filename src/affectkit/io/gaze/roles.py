@@ -6,6 +6,7 @@ of `GazeColumns`, each also for one eye, with `gaze_valid`, `pupil_valid` and `e
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ EYE_WORDS = {"left_": "left", "right_": "right", "": ""}
 KINDS = {"fixation": "fix|visual intake", "saccade": "sac", "blink": "blink", "pursuit": "pursuit"}
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A column's name without the case, spaces and brackets in which exports differ.
 

@@ -44,7 +44,7 @@ EVENTS = {
     "peak_speed_deg_s": "peakspeed saccadevelocitypeaks",
     "pupil": "avgpupilsizex",
 }
-EVENT_HEADER = re.compile(r"^\W*Table Header for (\w+).*\n(Event Type(\W).*)", re.M | re.I)
+EVENT_HEADER = re.compile(r"^\W*Table\sHeader\sfor\s(\w+).*\n(Event\sType(\W).*)", re.M | re.I)
 MESSAGE_START = re.compile(r"^#\s*Message:\s*")
 
 
