@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from affectkit.errors import InputError
-from affectkit.features.gaze.stretch import Spans, Stretch
+from affectkit.features.gaze.stretch import Stretch
 from affectkit.features.gaze.summary import describe, rate
 from affectkit.signals.face.recording import Face
 from affectkit.signals.gaze.areas import FACE_AREAS, face_area, in_polygon
@@ -13,6 +13,7 @@ from affectkit.signals.gaze.events import Kind
 from affectkit.signals.gaze.eyes import as_complex, wrapped
 from affectkit.signals.gaze.options import AreaOptions
 from affectkit.signals.gaze.recording import Gaze
+from affectkit.signals.gaze.spans import Spans
 
 AREA_MEASURES = ("gaze_share", "fixation_share", "fixation_rate", "fixation_duration_s")
 # A face moves little between video frames, and hulls are costly.

@@ -12,7 +12,7 @@ from affectkit.features.extractor import Extractor, Facts, Measured, Selection, 
 from affectkit.features.gaze import sequences, stimulus
 from affectkit.features.gaze.areas import AREA_MEASURES, Areas
 from affectkit.features.gaze.quality import gaze_quality
-from affectkit.features.gaze.stretch import Stretch
+from affectkit.features.gaze.stretch import Light, Stretch
 from affectkit.features.gaze.summary import summarise
 from affectkit.signals.gaze.detection import device_kinds
 from affectkit.signals.gaze.eyes import SIDES, one_eye
@@ -111,9 +111,7 @@ class GazeExtractor(Extractor):
         }
         return Measured(blocks, tuple(dict.fromkeys(notes)))
 
-    def _stretch(
-        self, gaze: Gaze, trial: Trial, start_s: float, light: stimulus.Light | None
-    ) -> Stretch:
+    def _stretch(self, gaze: Gaze, trial: Trial, start_s: float, light: Light | None) -> Stretch:
         if self.window_s is None:
             past_s = min(max(PAST_S, self.pupil.baseline_s), start_s)
         else:
@@ -123,7 +121,7 @@ class GazeExtractor(Extractor):
         cut = gaze.cut(start_s - past_s, past_s + trial.length_s)
         stretch = Stretch.of(cut, past_s, self.events, self.pupil, light)
         from_device = self.events.detector == "device" or not gaze.positions
-        if from_device and gaze.events is not None and not stretch.mostly_lost:
+        if from_device and gaze.events is not None and stretch.loss.allows_events:
             # A row without a saccade has none; a file without any comes from a device with none.
             return replace(stretch, kinds=device_kinds(gaze))
         return stretch

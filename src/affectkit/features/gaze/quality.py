@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affectkit.features.gaze.stretch import lost_shares
+from affectkit.features.gaze.loss import Loss
 from affectkit.signals.gaze.detection import detect_events
 from affectkit.signals.gaze.events import Kind
 from affectkit.signals.gaze.eyes import gaze_position
@@ -17,8 +17,8 @@ def gaze_quality(gaze: Gaze, options: EventOptions) -> dict[str, float | str]:
     duration_s = gaze.duration_s
     if len(gaze.time_s) > 1:
         clock = Clock.of(gaze.time_s)
-        lost = list(lost_shares(gaze, clock, np.array([0, duration_s])).values())
-        figures |= {"rate_hz": clock.rate_hz, "lost_percent": 100 * max(lost, default=0)}
+        lost = Loss.of(gaze, clock, 0, duration_s).share
+        figures |= {"rate_hz": clock.rate_hz, "lost_percent": 100 * lost}
     if gaze.positions:
         steps = np.abs(np.diff(gaze_position(gaze)))
         if not np.isnan(steps).all():

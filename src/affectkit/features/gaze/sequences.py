@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from affectkit.features.gaze.stretch import Spans, Stretch
+from affectkit.features.gaze.stretch import Stretch
 from affectkit.signals.gaze.events import Kind
 from affectkit.signals.gaze.eyes import SIDES, wrapped
 from affectkit.signals.gaze.runs import bridge
+from affectkit.signals.gaze.spans import Spans
 
 Series = dict[str, np.ndarray]
 

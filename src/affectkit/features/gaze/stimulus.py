@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError, listed
+from affectkit.features.gaze.stretch import Light
 from affectkit.io.face import read_face
 from affectkit.io.face.options import FaceOptions
 from affectkit.io.tables import SampleFile, is_numeric, to_numbers
@@ -17,8 +18,6 @@ from affectkit.signals.face.recording import Face
 from affectkit.signals.gaze.options import PupilOptions
 from affectkit.study.building import locate
 from affectkit.study.config import Config
-
-Light = tuple[np.ndarray, np.ndarray]
 
 STEADY_LIGHT = (
     "One trial cannot show how the pupil follows a steady brightness, so it was not taken out. "

@@ -1,49 +1,25 @@
 """One row's worth of a recording, cleaned and parsed once for every feature set."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from affectkit.features.gaze.loss import MOST_LOST, Loss
 from affectkit.signals.gaze.detection import detect_events
 from affectkit.signals.gaze.events import Kind, make_events
-from affectkit.signals.gaze.eyes import combine_eyes, distinct_eyes, gaze_position, wrapped
+from affectkit.signals.gaze.eyes import gaze_position, wrapped
 from affectkit.signals.gaze.options import EventOptions, PupilOptions
 from affectkit.signals.gaze.pupil import clean_pupils, light_drive, remove_light
 from affectkit.signals.gaze.recording import Gaze
 from affectkit.signals.gaze.runs import cover
-from affectkit.signals.gaze.spans import mean_within, time_within
+from affectkit.signals.gaze.spans import NOTHING, Spans
 from affectkit.signals.gaze.track import Clock
 
-MOST_LOST = 0.5
+Light = tuple[np.ndarray, np.ndarray]
+
 # The pupil needs this long to respond, so a trial's first moments can stand in for a baseline.
 PUPIL_LATENCY_S = 0.2
-
-
-class Spans(NamedTuple):
-    """Values that each hold from an onset to an end: samples or events."""
-
-    onsets_s: np.ndarray
-    ends_s: np.ndarray
-    values: np.ndarray
-
-    @classmethod
-    def of_samples(cls, clock: Clock, values: np.ndarray) -> Self:
-        return cls(clock.time_s, clock.ends_s(np.arange(1, len(values) + 1)), values)
-
-    @classmethod
-    def of_events(cls, events: np.ndarray, values: np.ndarray) -> Self:
-        return cls(events["onset_s"], events["onset_s"] + events["duration_s"], values)
-
-    def mean(self, edges_s: np.ndarray) -> np.ndarray:
-        return mean_within(self.onsets_s, self.ends_s, edges_s, self.values)
-
-    def seconds(self, edges_s: np.ndarray) -> np.ndarray:
-        """Time between the edges, weighted by the values."""
-        return time_within(self.onsets_s, self.ends_s, edges_s, self.values)
-
-
-NOTHING = Spans(np.empty(0), np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +37,7 @@ class Stretch:
     kinds: frozenset[Kind]
     looks: Spans
     pupils: dict[str, Spans]
-    lost_share: float
-    mostly_lost: bool
+    loss: Loss
     notes: tuple[str, ...]
 
     @classmethod
@@ -72,41 +47,23 @@ class Stretch:
         start_s: float,
         events: EventOptions,
         pupil: PupilOptions,
-        light: tuple[np.ndarray, np.ndarray] | None = None,
+        light: Light | None = None,
     ) -> Self:
         """Parse a cut of a recording; `light` is the times and values of the brightness."""
         end_s = gaze.duration_s
         clock = Clock.of(gaze.time_s) if len(gaze.time_s) > 1 else None
-        row_s = np.array([start_s, end_s])
-        lost = lost_shares(gaze, clock, row_s)
-        usable = {name for name, share in lost.items() if share <= MOST_LOST}
-        notes = [f"Over half of the {name} is lost" for name in lost if name not in usable]
-        pupils = {}
-        if clock and "pupil signal" in usable:
-            sizes = clean_pupils(gaze, clock, events.blink_margin_s, pupil.max_gap_s)
-            if np.isnan(sizes["both"]).all():
-                notes.append(f"No pupil size is possible in {gaze.pupil_unit}")
-            if light is not None:
-                drive = light_drive(clock.time_s, *light)
-                sizes = {
-                    eye: remove_light(size, drive, pupil.brightness_slope)
-                    for eye, size in sizes.items()
-                }
-            pupils = {eye: Spans.of_samples(clock, size) for eye, size in sizes.items()}
-        notes = [f"{cause}, so its features are missing." for cause in notes]
-
-        # The first signal is the one that events rest on.
-        lost_share = next(iter(lost.values()), np.nan)
+        loss = Loss.of(gaze, clock, start_s, end_s)
+        notes, pupils = loss.notes, {}
+        if clock and gaze.pupils and loss.pupil <= MOST_LOST:
+            pupils = _pupils(gaze, clock, events.blink_margin_s, pupil, light)
+            if np.isnan(pupils["both"].values).all():
+                notes.append(f"No believable pupil size in {gaze.pupil_unit} is left to measure.")
         found, kinds, looks = make_events(np.empty(0)), frozenset[Kind](), NOTHING
-        mostly_lost = lost_share > MOST_LOST
-        if not mostly_lost and not (events.detector == "device" and gaze.events is None):
+        if loss.allows_events and not (events.detector == "device" and gaze.events is None):
             found, kinds, remarks = detect_events(gaze, events)
             looks = _looks(gaze, clock, found)
             notes += remarks
-        lost_share = lost_share if usable else np.nan
-        return cls(
-            gaze, start_s, end_s, found, kinds, looks, pupils, lost_share, mostly_lost, tuple(notes)
-        )
+        return cls(gaze, start_s, end_s, found, kinds, looks, pupils, loss, tuple(notes))
 
     def edges(self, steps: int) -> np.ndarray:
         """The limits of equal steps through the row."""
@@ -150,20 +107,14 @@ class Stretch:
         return first if np.isnan(before) else before
 
 
-def lost_shares(gaze: Gaze, clock: Clock | None, row_s: np.ndarray) -> dict[str, float]:
-    """For each signal, the share of the row in which neither eye gave a sample."""
-    shares = {}
-    first_coordinates = {eye: values[:, 0] for eye, values in gaze.positions.items()}
-    for name, eyes in (("gaze signal", first_coordinates), ("pupil signal", gaze.pupils)):
-        if eyes and clock:
-            seen = ~np.isnan(clock.place(combine_eyes(distinct_eyes(eyes))))
-            seen_s = Spans.of_samples(clock, seen).seconds(row_s)[0]
-            # A row that starts between two samples has lost nothing by that.
-            late_s = np.clip(clock.time_s[0] - row_s[0], 0, 1 / clock.rate_hz)
-            shares[name] = max(round(1 - (seen_s + late_s) / (row_s[1] - row_s[0]), 6), 0.0)
-        elif eyes:
-            shares[name] = 1.0
-    return shares
+def _pupils(
+    gaze: Gaze, clock: Clock, margin_s: float, options: PupilOptions, light: Light | None
+) -> dict[str, Spans]:
+    sizes = clean_pupils(gaze, clock, margin_s, options.max_gap_s)
+    if light is not None:
+        drive, slope = light_drive(clock.time_s, *light), options.brightness_slope
+        sizes = {eye: remove_light(size, drive, slope) for eye, size in sizes.items()}
+    return {eye: Spans.of_samples(clock, size) for eye, size in sizes.items()}
 
 
 def _looks(gaze: Gaze, clock: Clock | None, events: np.ndarray) -> Spans:

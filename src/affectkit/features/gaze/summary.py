@@ -53,6 +53,7 @@ def describe(name: str, values: np.ndarray, statistics: str) -> Named:
 
 def summarise(stretch: Stretch, baseline_s: float) -> Named:
     """Every feature of the set `gaze`, in the same order for any recording."""
+    loss = stretch.loss
     return {
         **_pupil(stretch, baseline_s),
         **_position(stretch),
@@ -60,15 +61,19 @@ def summarise(stretch: Stretch, baseline_s: float) -> Named:
         **_saccades(stretch),
         "blink_rate": rate(stretch, Kind.BLINK),
         **describe("blink_duration", stretch.whole(Kind.BLINK)["duration_s"], "mean sd"),
-        "pursuit_share": stretch.share(Kind.PURSUIT)[0],
-        "lost_share": stretch.lost_share,
+        "pursuit_share": _share(stretch, Kind.PURSUIT),
+        "lost_share": loss.share if loss.allows_events or stretch.pupils else np.nan,
     }
 
 
 def rate(stretch: Stretch, kind: Kind) -> float:
     """Events a second."""
     count = len(stretch.ended(kind)) if kind in stretch.kinds else np.nan
-    return count / (stretch.end_s - stretch.start_s)
+    return count / stretch.loss.recorded_s
+
+
+def _share(stretch: Stretch, kind: Kind) -> float:
+    return stretch.share(kind)[0] * (stretch.end_s - stretch.start_s) / stretch.loss.recorded_s
 
 
 def _pupil(stretch: Stretch, baseline_s: float) -> Named:
@@ -133,7 +138,7 @@ def _fixations(stretch: Stretch) -> Named:
     jumps = np.hypot(wrapped(across) if stretch.gaze.wraps else across, down)
     features = {
         "fixation_rate": rate(stretch, Kind.FIXATION),
-        "fixation_share": stretch.share(Kind.FIXATION)[0],
+        "fixation_share": _share(stretch, Kind.FIXATION),
         **describe("fixation_duration", fixations["duration_s"], "mean median sd variance cv max"),
         **describe("fixation_dispersion", dispersions, "mean median variance max"),
         **describe("fixation_dispersion_x", fixations["dispersion_x"], "mean sd"),
@@ -141,7 +146,7 @@ def _fixations(stretch: Stretch) -> Named:
         **describe("fixation_jump", jumps[visited["onset_s"][1:] > stretch.start_s], "mean sd"),
     }
     total = features["fixation_dispersion_mean"] * len(ended)
-    return features | {"fixation_dispersion_per_s": total / (stretch.end_s - stretch.start_s)}
+    return features | {"fixation_dispersion_per_s": total / stretch.loss.recorded_s}
 
 
 def _saccades(stretch: Stretch) -> Named:

@@ -15,6 +15,7 @@ from affectkit.signals.gaze.runs import (
     Runs,
     cover,
     find_runs,
+    grow,
     lasting,
     reduce_runs,
     run_indices,
@@ -91,7 +92,9 @@ def label_adaptive(track: Track, min_fixation_s: float = 0.04, pursuit: bool = T
         slow = lasting(labels == Kind.FIXATION, max(clock.samples(min_fixation_s), 2))
         labels[find_pursuit(position, slow, clock, jitter_deg)] = Kind.PURSUIT
     still = labels == Kind.FIXATION
-    labels[still & ~lasting(still, clock.samples(min_fixation_s))] = Kind.NONE
+    too_brief = still & ~lasting(still, clock.samples(min_fixation_s))
+    labels[too_brief] = Kind.NONE
+    labels[grow(labels == Kind.PURSUIT, too_brief)] = Kind.PURSUIT
     return labels
 
 

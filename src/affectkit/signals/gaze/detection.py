@@ -25,6 +25,10 @@ NO_DEGREES = (
     "lengths are not in degrees, and pursuit is not told from fixation. Give screen_px, screen_mm "
     "and distance_mm under [gaze] in study.toml."
 )
+HEAD_MOVES = (
+    "The tracker is worn on the head, where holding a target looks like pursuit whenever the head "
+    "turns. Slow movements therefore count as fixation."
+)
 NO_SAMPLES = "There are no gaze positions to detect events in, so the device's own are used."
 PUPIL_ONLY = "There is only a pupil signal, so the only events are blinks."
 
@@ -50,7 +54,9 @@ def detect_events(gaze: Gaze, options: EventOptions | None = None) -> Detected:
     return _from_pupils(gaze, options)
 
 
-def find_events(track: Track, options: EventOptions, in_degrees: bool = True) -> np.ndarray:
+def find_events(
+    track: Track, options: EventOptions, in_degrees: bool = True, pursuit: bool = True
+) -> np.ndarray:
     """Detect and measure the events of a track, whose lengths keep their unit."""
     scaled = track if in_degrees else replace(track, position=track.position / _degree(track))
     shortest = {"min_fixation_s": options.min_fixation_s} if options.min_fixation_s else {}
@@ -59,7 +65,7 @@ def find_events(track: Track, options: EventOptions, in_degrees: bool = True) ->
     elif options.detector == "idt":
         labels = label_idt(scaled, options.max_dispersion_deg, **shortest)
     else:
-        labels = label_adaptive(scaled, pursuit=in_degrees, **shortest)
+        labels = label_adaptive(scaled, pursuit=pursuit and in_degrees, **shortest)
     return measure_events(labels, track)
 
 
@@ -78,15 +84,20 @@ def _device_table(gaze: Gaze) -> pd.DataFrame:
 def _from_positions(gaze: Gaze, options: EventOptions) -> Detected:
     in_degrees = gaze.position_unit == "deg"
     kinds = {Kind.FIXATION, Kind.SACCADE, Kind.BLINK}
-    kinds |= {Kind.PURSUIT} if in_degrees and options.detector == "adaptive" else set()
+    notes = [] if in_degrees else [NO_DEGREES]
+    if in_degrees and options.detector == "adaptive":
+        if gaze.head_mounted and not gaze.wraps:
+            notes.append(HEAD_MOVES)
+        else:
+            kinds.add(Kind.PURSUIT)
     events = make_events(np.empty(0))
     if len(gaze.time_s) > 1:
         position = gaze_position(gaze)
         track = Track.of(gaze.time_s, position.real, position.imag, options.blink_margin_s)
-        events = find_events(track, options, in_degrees)
+        events = find_events(track, options, in_degrees, Kind.PURSUIT in kinds)
     if gaze.wraps:
         events["x"], events["end_x"] = wrapped(events["x"]), wrapped(events["end_x"])
-    return Detected(events, frozenset(kinds), () if in_degrees else (NO_DEGREES,))
+    return Detected(events, frozenset(kinds), tuple(notes))
 
 
 def _from_pupils(gaze: Gaze, options: EventOptions) -> Detected:

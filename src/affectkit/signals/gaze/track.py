@@ -26,7 +26,7 @@ class Clock:
         steps_s = np.diff(time_s)
         # Stamps rounded to milliseconds alternate (3, 3, 4 at 300 Hz), so the median is not enough.
         some_s = np.sort(steps_s[:: len(steps_s) // 5000 * 2 + 1])
-        usual_s = some_s[3 * (len(some_s) - 1) // 4]
+        usual_s = some_s[9 * (len(some_s) - 1) // 10]
         is_jump = steps_s > 1.75 * usual_s
         step_s = float(steps_s.mean(where=~is_jump))
         if not is_jump.any():
