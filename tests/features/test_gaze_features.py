@@ -1,0 +1,229 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pytest import approx
+from scipy import stats
+
+from affectkit.errors import InputError
+from affectkit.features.extraction import extract
+from affectkit.features.extractor import Selection, Trial
+from affectkit.features.gaze.extractor import GazeExtractor
+from affectkit.features.gaze.summary import describe
+from affectkit.features.recipe import Recipe, choose_inputs
+from affectkit.signals.face.regions import LANDMARK_REGIONS
+from affectkit.signals.gaze.recording import Gaze
+from affectkit.simulate.gaze import simulate_gaze
+from affectkit.study.reading import read_study
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+TIME_S = np.arange(1000) / 100
+
+
+def measure(gaze, sets=GazeExtractor.SETS, onset_s=0.0, starts_s=None, window_s=None, **settings):
+    extractor = GazeExtractor(sets=sets, window_s=window_s, **settings)
+    trial = Trial(onset_s, np.array(starts_s or [onset_s]), window_s or gaze.duration_s - onset_s)
+    return extractor.measure(extractor.prepare(gaze), trial)
+
+
+def named(block, row=0):
+    return dict(zip(map("_".join, block.labels), block.flat[row], strict=True))
+
+
+def summary(gaze, **settings):
+    return named(measure(gaze, ("gaze",), **settings).blocks["gaze"])
+
+
+def steady(size=4.0, lost=slice(0)):
+    points, size = np.ones((1000, 2)), np.full(1000, size)
+    points[lost] = size[lost] = np.nan
+    return Gaze(TIME_S, {"left": points}, pupils={"left": size})
+
+
+def study_features(folder, sets, toml="", stimuli="stimulus\nclip\n", **columns):
+    columns = {"time": TIME_S, "x_px": 960, "y_px": 540, "pupil_mm": 4} | columns
+    pd.DataFrame(columns).to_csv(folder / "one.csv", index=False)
+    (folder / "trials.csv").write_text("subject,stimulus,gaze\np1,clip,one.csv\n")
+    (folder / "stimuli.csv").write_text(stimuli)
+    (folder / "study.toml").write_text(toml)
+    study = read_study(folder)
+    features, recipe = extract(study, Recipe.plan(study, choose_inputs(study), sets, Selection()))
+    assert Recipe.from_json(recipe.to_json()) == recipe
+    return features
+
+
+def test_the_summary_recovers_what_was_simulated():
+    gaze = simulate_gaze(60, 500, seed=4)
+    true, features = dict(list(gaze.events.groupby("kind"))), summary(gaze)
+    saccades = true["saccade"]
+    assert features["blink_rate"] == approx(len(true["blink"]) / 60, abs=0.02)
+    assert features["fixation_rate"] == approx(len(true["fixation"]) / 60, rel=0.02)
+    assert features["fixation_duration_mean"] == approx(
+        true["fixation"]["duration_s"].mean(), abs=0.03
+    )
+    assert features["saccade_amplitude_mean"] == approx(saccades["amplitude_deg"].mean(), rel=0.03)
+    assert features["saccade_peak_speed_mean"] == approx(
+        saccades["peak_speed_deg_s"].mean(), rel=0.07
+    )
+    assert features["pupil_right_mean"] - features["pupil_left_mean"] == approx(0.16, abs=0.01)
+
+
+def test_statistics_agree_with_scipy():
+    values = np.random.default_rng(0).gamma(2, size=50)
+    expected = [stats.variation(values, ddof=1), stats.skew(values), stats.kurtosis(values)]
+    assert list(describe("v", values, "cv skew kurtosis").values()) == approx(expected)
+
+
+def test_pupil_slope_and_band_entropy_follow_their_formulas():
+    assert summary(steady(4 + 0.1 * TIME_S))["pupil_slope"] == approx(0.1)
+    wave = summary(steady(4 + 0.2 * np.sin(2 * np.pi * 0.8 * TIME_S)))
+    assert wave["pupil_de_0.6_1hz"] == approx(np.log(2 * np.pi * np.e * 0.02) / 2, abs=0.05)
+    assert wave["pupil_de_0_0.2hz"] < wave["pupil_de_0.6_1hz"] - 2
+
+
+def test_the_baseline_comes_from_before_the_stimulus():
+    gaze = steady(np.interp(TIME_S, [1.9, 2.1], [4, 4.5]))
+    assert summary(gaze, onset_s=2.0, pupil={"baseline_s": 2})["pupil_change_mean"] == approx(
+        0.5, abs=0.01
+    )
+    assert summary(gaze.cut(2.1))["pupil_change_mean"] == approx(0, abs=1e-6)
+
+
+def test_lost_tracking_is_counted_and_kept_out_of_the_means(tmp_path):
+    seen = (TIME_S < 4) | (TIME_S >= 6)
+    zeros = {"x_px": 960 * seen, "y_px": 540 * seen, "pupil_mm": 4 * seen}
+    features = named(study_features(tmp_path, ["gaze"], **zeros)["gaze"])
+    assert [features[name] for name in ("pupil_mean", "x_mean", "lost_share")] == approx(
+        [4, 960, 0.2]
+    )
+    assert GazeExtractor(sets=()).quality(steady(lost=slice(400, 600)))["lost_percent"] == approx(
+        20
+    )
+
+
+def test_a_trial_that_is_mostly_lost_is_missing_with_a_note():
+    blocks, notes = measure(steady(lost=slice(200, 800)))
+    assert not any(block.present.any() for block in blocks.values())
+    assert any("Over half of the gaze" in note for note in notes)
+
+
+def test_a_pause_between_blocks_is_neither_loss_nor_time_for_rates():
+    gaze = simulate_gaze(20, blinks_per_s=0)
+    paused = summary(replace(gaze, time_s=gaze.time_s + 100 * (gaze.time_s > 10)))
+    assert paused["lost_share"] == approx(0, abs=0.001)
+    assert paused["saccade_rate"] == approx(summary(gaze)["saccade_rate"], rel=0.03)
+
+
+def test_no_saccade_is_ordinary_and_length_leaves_no_trace():
+    short, long = summary(steady().cut(0, 3)), summary(steady())
+    assert (long["saccade_rate"], np.isnan(long["saccade_amplitude_mean"])) == (0, True)
+    assert short == approx(long, nan_ok=True, abs=1e-6)
+    assert measure(steady(), ("gaze",)).notes == ()
+
+
+@pytest.mark.parametrize("detector", ["adaptive", "device"])
+def test_a_window_depends_on_a_second_of_its_past_and_nothing_else(detector):
+    gaze, settings = simulate_gaze(10, seed=5), {"window_s": 2.0, "events": {"detector": detector}}
+    offline = measure(gaze, starts_s=[0.0, 4.0], **settings).blocks
+    live = measure(gaze.cut(3, 3), starts_s=[1.0], **settings).blocks
+    for name, block in offline.items():
+        assert_allclose(block.values[1], live[name].values[0], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("lacks", [("positions", "events"), ("pupils",), ("positions", "pupils")])
+def test_what_a_tracker_lacks_is_missing_under_the_same_axes(lacks):
+    gaze = simulate_gaze(5, seed=6)
+    lesser = replace(gaze, **{name: None if name == "events" else {} for name in lacks})
+    full, blocks = measure(gaze).blocks, measure(lesser).blocks
+    assert [one.axes for one in blocks.values()] == [one.axes for one in full.values()]
+    features = named(blocks["gaze"])
+    assert np.isnan(features["pupil_mean"]) == ("pupils" in lacks)
+    assert np.isnan(features["x_mean"]) == np.isnan(features["saccade_rate"]) == ("events" in lacks)
+    assert blocks["gazetrait_steps"].values.shape == (1, 15, 12)
+
+
+def test_each_eye_is_measured_on_its_own():
+    eyes = named(measure(steady(), ("eyes",)).blocks["eyes"])
+    assert eyes["pupil_mean_left"] == approx(4)
+    assert np.isnan([value for name, value in eyes.items() if name.endswith("right")]).all()
+
+
+def test_sequences_are_masked_where_tracking_was_lost():
+    blocks = measure(steady(lost=slice(500, 750))).blocks
+    masked = np.isin(np.arange(64), range(32, 48))
+    assert_array_equal(np.isnan(blocks["pupil_steps"].select("feature", ["left"]).flat[0]), masked)
+    assert_array_equal(np.isnan(blocks["gaze_steps"].select("feature", ["y"]).flat[0]), masked)
+
+
+def test_gaze_at_the_seam_of_a_panorama_has_a_small_spread():
+    points = np.column_stack([np.repeat([179.0, -179.0], 500), np.zeros(1000)])
+    assert summary(Gaze(TIME_S, {"both": points}, wraps=True))["x_sd"] == approx(1)
+
+
+def test_recordings_in_another_unit_are_refused():
+    with pytest.raises(InputError, match="gaze unit is deg, but other recordings have px"):
+        measure(steady(), units={"gaze": "px"})
+
+
+@pytest.mark.parametrize("geometry", ["", "[gaze]\nscreen_px=[1920,1080]\npx_per_deg=40\n"])
+def test_fixed_areas_and_the_map_hold_the_time_spent_in_them(tmp_path, geometry):
+    areas = "[areas.rectangles]\nleft = [0, 0, 500, 1080]\n"
+    areas += "[areas.polygons]\nmiddle = [[800, 400], [1200, 400], [960, 700]]\n"
+    x_px = np.where(TIME_S < 3, 300, 980)
+    features = study_features(tmp_path, ["gaze", "areas", "gaze_map"], geometry + areas, x_px=x_px)
+    assert features["areas"].select("measure", ["gaze_share"]).flat[0] == approx([0.3, 0.7])
+    assert named(features["gaze"])["area_left"] == approx(0.3)
+    assert features["gaze_map"].values[0, 13, 24] == approx(0.7)
+
+
+def test_a_rectangle_given_by_its_size_is_refused(tmp_path):
+    with pytest.raises(InputError, match="left, top, right, bottom"):
+        study_features(tmp_path, ["areas"], "[areas.rectangles]\nlogo = [900, 500, 100, 50]\n")
+
+
+def test_steady_gaze_moves_through_the_regions_of_a_moving_face(tmp_path):
+    face = np.linspace(-200, 200, 68) + 250j
+    face[[0, 16]] = -200, 200
+    centres = {"brows": -200j, "eyes": -100j, "nose": 0, "mouth": 100j}
+    for region, outlines in LANDMARK_REGIONS.items():
+        for side, outline in enumerate(outlines):
+            ring = 30 * np.exp(2j * np.pi * np.arange(len(outline)) / len(outline))
+            face[list(outline)] = centres[region] + 100 * side + ring
+    frames_s = np.arange(250) / 25
+    points = face + 860 + 540j + 1j * np.repeat([200, 100, 0, -100, 900], 50)[:, None]
+    table = {"frame": np.arange(1, 251), "timestamp": frames_s, "confidence": 0.98, "success": 1}
+    table |= {f"x_{index}": points[:, index].real for index in range(68)}
+    table |= {f"y_{index}": points[:, index].imag for index in range(68)}
+    pd.DataFrame(table).to_csv(tmp_path / "clip.csv", index=False)
+    toml, stimuli = (
+        "[areas]\nstimulus_origin_px = [100, 0]\n",
+        "stimulus,landmarks\nclip,clip.csv\n",
+    )
+    features = study_features(tmp_path, ["gazetrait_steps", "areas"], toml, stimuli)
+    shares = features["gazetrait_steps"].select("feature", [*centres, "outside"]).values[0]
+    assert_allclose(shares, np.repeat(np.eye(5), 3, axis=0), atol=0.02)
+    assert named(features["areas"])["face_mouth_gaze_share"] == approx(0.2, abs=0.01)
+
+
+def test_a_time_course_of_brightness_is_regressed_out(tmp_path):
+    light = pd.DataFrame({"stimulus": "clip", "time": TIME_S, "luminance": 50 * np.sin(TIME_S)})
+    light.to_csv(tmp_path / "light.csv", index=False, sep=";", decimal=",")
+    pupil_mm = 4 - 0.5 * np.sin(np.maximum(TIME_S - 0.7, 0))
+    plain, corrected = (
+        named(study_features(tmp_path, ["gaze"], toml, pupil_mm=pupil_mm)["gaze"])["pupil_sd"]
+        for toml in ("", "[pupil]\nbrightness = 'light.csv'\n")
+    )
+    assert corrected < plain / 10
+    light.assign(stimulus="other").to_csv(tmp_path / "light.csv", index=False)
+    with pytest.raises(InputError, match="no brightness for stimulus 'clip'"):
+        study_features(tmp_path, ["gaze"], "[pupil]\nbrightness = 'light.csv'\n")
+
+
+def test_a_steady_brightness_is_taken_out_by_a_known_slope_or_noted(tmp_path):
+    stimuli = "stimulus,brightness\nclip,120\n"
+    corrected = study_features(tmp_path, ["gaze"], "[pupil]\nbrightness_slope = -0.01\n", stimuli)
+    assert named(corrected["gaze"])["pupil_mean"] == approx(5.2)
+    assert "brightness_slope" in str(study_features(tmp_path, ["gaze"], "", stimuli).notes)
