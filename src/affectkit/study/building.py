@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,18 @@ import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError, listed, suggest
+from affectkit.io.eeg import from_array, from_epochs, from_mne
+from affectkit.io.eeg.options import EEGOptions
+from affectkit.io.tables import to_numbers
 from affectkit.signals.recording import Recording
-from affectkit.study.config import Config
+from affectkit.study.config import Config, locate
+from affectkit.study.cutting import LEFT_OUT, LINE, cut_rows, needs_cutting
+from affectkit.study.epochs import Epochs, one_epoch
 from affectkit.study.notes import Note
+from affectkit.study.scales import check_scales
 from affectkit.study.sources import MODALITIES, Source
 from affectkit.study.study import IDENTITY, TIMING, Study
+from affectkit.study.traits import with_big_five
 
 RESERVED = (*IDENTITY, *TIMING, *MODALITIES, "landmarks", "brightness")
 TRUE = ("true", "yes", "y", "t", "x", "1", "1.0")
@@ -35,19 +43,52 @@ def build_study(
     (name, key column, table).
     """
     config = config or Config()
-    trials = _as_text(table, name)
-    _require_key(trials, "subject", name)
-    if trials.empty:
-        raise InputError(f"{name} has a header but no trials. Add a row for each trial.")
+    trials, cutting_notes = complete_trials(table, config, name)
     lines = pd.DataFrame({name: trials.index})
-    trials = _with_identity(trials, name).reset_index(drop=True)
-    study = Study(trials, lines, config, shipped=shipped or {}, notes=tuple(notes))
+    trials = trials.reset_index(drop=True)
+    reasons = trials.pop(LEFT_OUT) if LEFT_OUT in trials else pd.Series("", trials.index)
+    study = Study(trials, lines, config, shipped=shipped or {}, notes=(*notes, *cutting_notes))
     for facts_name, key, facts_table in facts:
         study = _join(study, _as_text(facts_table, facts_name), key, facts_name)
-    sources = {
-        modality: _sources(study, modality) for modality in MODALITIES if modality in study.trials
-    }
-    return replace(study, trials=study.trials.assign(**sources))
+    joined = _with_sources(study.trials.set_axis(lines[name]), config, name)
+    study = replace(study, trials=joined.reset_index(drop=True))
+    return with_big_five(check_scales(_without_flawed(study, reasons)))
+
+
+def complete_trials(
+    table: pd.DataFrame, config: Config, name: str
+) -> tuple[pd.DataFrame, list[Note]]:
+    """Name each trial, locate its recordings, and cut those that hold many; the index is kept.
+
+    Trials that turn out unusable are still there, with the reason in the column `LEFT_OUT`.
+    """
+    given = _as_text(table, name)
+    _require_key(given, "subject", name)
+    if given.empty:
+        raise InputError(f"{name} has a header but no trials. Add a row for each trial.")
+    trials = _with_sources(_with_identity(given, name), config, name)
+    if not needs_cutting(trials, config):
+        return trials, []
+    # A person's only recording need not lend its number to the trials in it.
+    is_alone = ~trials.duplicated(["subject", "session"], keep=False).to_numpy()
+    trials.loc[is_alone, "trial"] = given["trial"][is_alone] if "trial" in given else ""
+    seconds = {column: to_numbers(trials[column], name) for column in TIMING if column in trials}
+    rows, notes = cut_rows(
+        trials.assign(**seconds, **{LINE: trials.index}).to_dict("records"), config
+    )
+    cut = pd.DataFrame(rows).set_index(LINE)
+    cut = cut.round(dict.fromkeys(TIMING, 6))
+    return _with_sources(_with_identity(_as_text(cut, name), name), config, name), notes
+
+
+def _without_flawed(study: Study, reasons: pd.Series) -> Study:
+    usable = (reasons == "").to_numpy()
+    if not usable.any():
+        raise InputError(
+            f"{study.place(0)}: no trial can be cut. {reasons[0]} Check [markers] in study.toml."
+        )
+    notes = map(Note, reasons[~usable], study.trial_names(~usable))
+    return replace(study, notes=(*study.notes, *notes)).take(usable)
 
 
 def _as_text(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -57,9 +98,10 @@ def _as_text(table: pd.DataFrame, name: str) -> pd.DataFrame:
         raise InputError(f"{name} has two columns named {listed(twice)}. Rename one of them.")
     return pd.DataFrame(
         {
-            column: cells if column in MODALITIES else _cells_as_text(cells)
+            column: (cells if column in MODALITIES else _cells_as_text(cells)).array
             for column, cells in table.set_axis(names, axis=1).items()
-        }
+        },
+        index=table.index,
     )
 
 
@@ -147,38 +189,59 @@ def _join(study: Study, facts: pd.DataFrame, key: str, name: str) -> Study:
     )
 
 
-def _sources(study: Study, modality: str) -> pd.Series:
+def _with_sources(trials: pd.DataFrame, config: Config, name: str) -> pd.DataFrame:
     recordings: dict[int, Source] = {}
 
-    def source(trial_id: int, cell: Any) -> Source | None:
+    def source(modality: str, line: int, cell: Any) -> Source | None:
         if isinstance(cell, Source):
             return cell
         if isinstance(cell, str | Path):
-            return Source(locate(study.config.folder, cell)) if str(cell).strip() else None
+            return Source(locate(config.folder, cell)) if str(cell).strip() else None
         if pd.api.types.is_scalar(cell) and pd.isna(cell):
             return None
         if id(cell) not in recordings:
-            name = Path(f"{modality} of {study.place(trial_id)}")
-            recordings[id(cell)] = Source(name, in_memory=_recording(cell, modality, study.config))
+            try:
+                recording = _recording(cell, modality, config)
+            except InputError as error:
+                raise InputError(f"{name}, line {line}: {error}") from error
+            place = Path(f"{modality} of {Path(name).name}, line {line}")
+            recordings[id(cell)] = Source(place, in_memory=recording)
         return recordings[id(cell)]
 
-    return pd.Series([source(*row) for row in study.trials[modality].items()], dtype=object)
-
-
-def locate(folder: Path, cell: str | Path) -> Path:
-    """Resolve a path in a table, which may have been written on Windows."""
-    return folder / str(cell).strip().replace("\\", "/")
+    sources = {
+        modality: [source(modality, *row) for row in trials[modality].items()]
+        for modality in MODALITIES
+        if modality in trials
+    }
+    if "eeg" in sources and "epoch" in trials:
+        sources["eeg"] = list(map(one_epoch, sources["eeg"], trials["epoch"]))
+    return trials.assign(**{key: np.array(cells, dtype=object) for key, cells in sources.items()})
 
 
 def _recording(cell: Any, modality: str, config: Config) -> Recording:
     if isinstance(cell, Recording):
         return cell
-    if modality != "eeg":
-        raise InputError(f"Column '{modality}' holds a {type(cell).__name__}; give a file's path.")
-    from affectkit.io.eeg import from_array, from_mne
-    from affectkit.io.eeg.options import EEGOptions
+    if modality == "eeg":
+        options = config.table("eeg", EEGOptions)
+        if isinstance(cell, np.ndarray):
+            return _from_array(cell, options)
+        if hasattr(cell, "event_id"):
+            return Epochs(from_epochs(cell, options), cell.metadata)
+        if hasattr(cell, "n_times"):
+            return from_mne(cell, options)
+    raise InputError(f"Column '{modality}' holds a {type(cell).__name__}. Give a file's path.")
 
-    options = config.table("eeg", EEGOptions)
-    if isinstance(cell, np.ndarray):
-        return from_array(cell, rate_hz=options.rate_hz, channels=options.channels, unit=options.unit)
-    return from_mne(cell, options)
+
+def _from_array(samples: np.ndarray, options: EEGOptions) -> Recording:
+    rate_hz, channels, unit = options.rate_hz, options.channels, options.unit
+    if rate_hz is None or channels is None or unit is None:
+        raise InputError(
+            "An array does not say its rate, channels and unit. Give all three, such as "
+            "config={'eeg': {'rate_hz': 256, 'channels': ['F3', 'F4'], 'unit': 'uV'}}."
+        )
+    convert = partial(from_array, rate_hz=rate_hz, channels=channels, unit=unit)
+    if samples.ndim == 3:
+        return Epochs(
+            {str(number): convert(epoch) for number, epoch in enumerate(samples, start=1)}
+        )
+    return convert(samples)

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,7 +14,7 @@ from affectkit.io.text import read_text
 Options = TypeVar("Options", bound=BaseModel)
 
 TABLES = ("study", "scales", "markers", "eeg", "cleaning", "gaze", "events", "pupil", "areas")
-TABLES += ("face", "body", "image")
+TABLES += ("face", "body", "image", "files", "dataset")
 
 
 class About(BaseModel):
@@ -24,6 +24,11 @@ class About(BaseModel):
 
     name: str = ""
     simulated: bool = False
+
+
+def locate(folder: Path, cell: str | Path) -> Path:
+    """Resolve a path in a table, which may have been written on Windows."""
+    return folder / str(cell).strip().replace("\\", "/")
 
 
 def validate(kind: type[Options], given: Mapping[str, Any], where: str) -> Options:
@@ -37,7 +42,10 @@ def validate(kind: type[Options], given: Mapping[str, Any], where: str) -> Optio
             if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
                 problems.append(f"{where}: unknown '{key}'. {suggest(key, kind.model_fields)}")
             else:
-                problems.append(f"{where}: {key} = {problem['input']!r}: {problem['msg']}.")
+                given_as = f"{key} = {problem['input']!r}: " if key else ""
+                problems.append(
+                    f"{where}: {given_as}{problem['msg'].removeprefix('Value error, ')}."
+                )
         raise InputError("\n".join(problems)) from None
 
 
@@ -76,5 +84,15 @@ class Config:
     def about(self) -> About:
         return self.table("study", About)
 
+    def with_defaults(self, name: str, **values: Any) -> Self:
+        """Fill in the keys of a table that the user left out."""
+        return replace(self, tables={**self.tables, name: {**values, **self.tables.get(name, {})}})
+
     def table(self, name: str, kind: type[Options]) -> Options:
-        return validate(kind, self.tables.get(name, {}), f"{self.path} [{name}]")
+        options = validate(kind, self.tables.get(name, {}), f"{self.path} [{name}]")
+        paths = {
+            key: locate(self.folder, value).absolute()
+            for key, value in options
+            if isinstance(value, Path)
+        }
+        return options.model_copy(update=paths)

@@ -2,32 +2,57 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from affectkit.errors import InputError, listed
 from affectkit.io.tables import read_table
+from affectkit.study.bids import bids_people, bids_recordings, is_bids, with_events_as_trials
 from affectkit.study.building import build_study
 from affectkit.study.config import Config
+from affectkit.study.finding import find_recordings
+from affectkit.study.recognising import EEG_SUFFIXES
 from affectkit.study.study import Study
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+RECORDING_SUFFIXES = (*EEG_SUFFIXES, ".xdf")
 
 
 def read_study(path: Path) -> Study:
-    """Read a table of trials, or a folder that holds one, with the files that stand beside it."""
+    """Read a table of trials, or a folder that holds one, with the files that stand beside it.
+
+    A BIDS folder, a folder with a study.toml and a single recording need no table.
+    """
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a table of trials or its folder.")
-    table = find_table(path, "trials") if path.is_dir() else path
-    if table is None:
+    folder = path if path.is_dir() else path.parent
+    if path.is_dir() or path.name == "study.toml":
+        table = find_table(folder, "trials")
+    else:
+        table = None if path.name.lower().endswith(RECORDING_SUFFIXES) else path
+    config = Config.read(folder)
+    facts = [
+        (str(found), key, read_table(found, expect=[key]))
+        for stem, key in (("subjects", "subject"), ("stimuli", "stimulus"))
+        if (found := find_table(folder, stem)) and found != table
+    ]
+    if table is not None:
+        return build_study(read_table(table, expect=["subject"]), config, str(table), facts)
+    if is_bids(folder) and path.is_dir():
+        recordings = bids_recordings(folder)
+        config = with_events_as_trials(config, recordings)
+        return build_study(
+            recordings, config, f"the recordings in {folder}", bids_people(folder) + facts
+        )
+    if path.is_file() and path != config.path:
+        recordings = pd.DataFrame({"subject": path.name.split(".")[0], "eeg": path.name}, index=[1])
+        return build_study(recordings, config.with_defaults("markers", trials="*"), str(path))
+    if not config.path.is_file():
         raise InputError(
             f"{path} holds no trials.csv. Name the table itself, or draft one with "
             "`affectkit init`."
         )
-    facts = [
-        (str(found), key, read_table(found, expect=[key]))
-        for stem, key in (("subjects", "subject"), ("stimuli", "stimulus"))
-        if (found := find_table(table.parent, stem)) and found != table
-    ]
-    trials = read_table(table, expect=["subject"])
-    return build_study(trials, Config.read(table.parent), str(table), facts)
+    recordings, notes = find_recordings(config)
+    return build_study(recordings, config, f"the recordings in {folder}", facts, notes)
 
 
 def find_table(folder: Path, stem: str) -> Path | None:

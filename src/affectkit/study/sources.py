@@ -19,6 +19,7 @@ READERS = {
     "image": ("affectkit.io.image:read_image", "affectkit.io.image.options:ImageOptions"),
 }
 MODALITIES = tuple(READERS)
+STREAMS = ("eeg", "gaze", "body", "face")  # Those with a time axis, the usual leader first.
 
 PartsReader = Callable[[Path, Config], Mapping[str, Recording]]
 
@@ -29,13 +30,15 @@ class Source:
 
     Without a `reader` the format is recognised from the file. A `reader` is a module-level function
     that returns every part by name, and is called once for all of them. A recording that is
-    already `in_memory` has a `path` only as its name.
+    already `in_memory` has a `path` only as its name. `companions` are the other files that a
+    `reader` opens.
     """
 
     path: Path
     part: str = ""
     reader: PartsReader | None = None
     in_memory: Recording | None = None
+    companions: tuple[Path, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.path} ({self.part})" if self.part else str(self.path)
@@ -49,7 +52,7 @@ class Source:
         if self.in_memory is not None:
             return []
         companions = getattr(import_module(f"affectkit.io.{modality}"), "companions", None)
-        return [self.path, *(companions(self.path) if companions else ())]
+        return [self.path, *self.companions, *(companions(self.path) if companions else ())]
 
     def read(self, modality: str, config: Config) -> Mapping[str, Recording]:
         """Return the file's recordings by part; an ordinary file has the one part ''."""

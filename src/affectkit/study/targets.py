@@ -1,12 +1,15 @@
 """What to predict: a column of classes, ratings cut into classes, or ratings as they are."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from affectkit.errors import InputError, listed
 from affectkit.io.tables import is_numeric
 from affectkit.study.notes import Note
+from affectkit.study.scales import scale_of
 from affectkit.study.study import Study
 
 UNLABELLED = ("", "na", "n/a", "nan", "#n/a")
@@ -14,6 +17,27 @@ LEVELS = {1: ("low", "high"), 2: ("low", "medium", "high")}
 # More distinct numbers than this in a bare column are more likely ratings than class codes.
 MOST_CODES = 3
 MOST_CLASSES = 100
+SCALE_SHARES = {"middle": (1 / 2,), "thirds": (1 / 3, 2 / 3)}
+PLANE = ("valence", "arousal")
+SHORTHANDS = {"quadrants": PLANE, "combinations": (*PLANE, "dominance", "liking")}
+STATES = (
+    *("depressed", "miserable", "distressed"),  # Low valence, from low to high arousal.
+    *("calm", "neutral", "excited"),
+    *("relaxed", "pleased", "happy"),
+)
+ESEE_FORMS: dict[str, dict[str, tuple[str, ...]]] = {
+    "esee-arousal": {
+        "low": ("sadness", "tenderness"),
+        "medium": ("neutral",),
+        "high": ("anger", "disgust"),
+    },
+    "esee-valence": {
+        "negative": ("anger", "disgust", "sadness"),
+        "medium": ("neutral",),
+        "positive": ("tenderness",),
+    },
+}
+EMOTION_NOUNS = {"angry": "anger", "disgusted": "disgust", "sad": "sadness", "tender": "tenderness"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +61,96 @@ class Target:
 
 
 def read_target(study: Study, spec: str) -> Target:
-    """Label the trials by `task`, `valence:5`, `valence:5+`, `valence:3,6` or the like."""
-    name, _, form = (
-        (spec, "", "") if spec in study.trials or ":" not in spec else spec.rpartition(":")
-    )
-    column = study.column(name)
-    if column not in study.text_columns:
-        raise InputError(f"--target {spec}: '{column}' holds no labels. Name another column.")
+    """Label the trials by `task`, `valence:5`, `valence:3,6`, `quadrants` or the like."""
+    return _without_unused(study, _derive(study, spec))
+
+
+def labels_for(study: Study, spec: str, classes: Sequence[str]) -> np.ndarray:
+    """New trials' labels in a trained model's coding; NaN where there is none that it knows."""
+    present = {column.casefold() for column in study.text_columns}
+    if not all(name.strip().casefold() in present for name in _parse(study, spec)[0]):
+        return np.full(len(study), np.nan)
+    target = _derive(study, spec, trust_numbers=True)
+    labels = target.labels
+    if classes:
+        codes = {name.casefold(): code for code, name in enumerate(classes)}
+        recoded = np.array(
+            [*(codes.get(name.casefold(), np.nan) for name in target.classes), np.nan]
+        )
+        labels = recoded[np.nan_to_num(labels, nan=-1).astype(int)]
+    return np.where(study.trials["baseline"], np.nan, labels)
+
+
+def _parse(study: Study, spec: str) -> tuple[Sequence[str], str]:
+    """The columns that a target names, and its form. A real column wins over any other reading."""
+    columns = {column.casefold() for column in study.trials}
+    if spec.casefold() in columns:
+        return [spec], ""
+    name, form = spec.rsplit(":", 1) if ":" in spec else (spec, "")
     form = form.strip().casefold()
+    if name.casefold() in columns:
+        return [name], form
+    if name.casefold() == "states":
+        return PLANE, f"states {form}"
+    if name.casefold().endswith(":states"):
+        return name.rpartition(":")[0].split("+"), f"states {form}"
+    return SHORTHANDS.get(name.casefold(), name.split("+")), form
+
+
+def _derive(study: Study, spec: str, trust_numbers: bool = False) -> Target:
+    names, form = _parse(study, spec)
+    columns = [study.column(name) for name in names]
+    for column in columns:
+        if column not in study.text_columns:
+            raise InputError(f"--target {spec}: '{column}' holds no labels. Name another column.")
+    if form.startswith("states"):
+        return _as_states(study, spec, columns, form.removeprefix("states").strip())
+    if len(columns) > 1:
+        return _combined([_from_cuts(study, spec, column, form or "middle") for column in columns])
+    column = columns[0]
     if form == "continuous":
-        target = Target(spec, (column,), study.numbers(column), rule=f"{column} as a number")
-    elif form in ("", "classes"):
-        target = _from_classes(study, spec, column, trust_numbers=bool(form))
-    else:
-        target = _from_cuts(study, spec, column, form)
-    return _without_unused(study, target)
+        return Target(spec, (column,), study.numbers(column), rule=f"{column} as a number")
+    if form in ("", "classes"):
+        return _from_classes(study, spec, column, trust_numbers or bool(form))
+    if form in ESEE_FORMS:
+        return _mapped(_from_classes(study, spec, column, True), ESEE_FORMS[form])
+    return _from_cuts(study, spec, column, form)
+
+
+def _combined(parts: Sequence[Target]) -> Target:
+    """One class for each combination of the parts' classes, such as 'high valence low arousal'."""
+    labels = np.zeros(len(parts[0].labels))
+    for part in parts:
+        labels = labels * len(part.classes) + part.labels
+    levels = ([f"{level} {part.columns[0]}" for level in part.classes] for part in parts)
+    classes = tuple(" ".join(combination) for combination in product(*levels))
+    columns = tuple(part.columns[0] for part in parts)
+    return Target(parts[0].name, columns, labels, classes, "; ".join(part.rule for part in parts))
+
+
+def _as_states(study: Study, spec: str, columns: Sequence[str], cuts: str) -> Target:
+    parts = [_from_cuts(study, spec, column, cuts or "thirds") for column in columns]
+    if [len(part.classes) for part in parts] != [3, 3]:
+        raise InputError(
+            f"--target {spec}: named states need valence and arousal, each cut in three, as in "
+            "states:3,6 or felt_valence+felt_arousal:states:3,6."
+        )
+    return replace(_combined(parts), classes=STATES)
+
+
+def _mapped(emotions: Target, members: Mapping[str, tuple[str, ...]]) -> Target:
+    """Pool named emotions into the levels of one dimension."""
+    level_of = {name: code for code, names in enumerate(members.values()) for name in names}
+    labels = np.full(len(emotions.labels), np.nan)
+    notes = list(emotions.notes)
+    for code, name in enumerate(emotions.classes):
+        level = level_of.get(EMOTION_NOUNS.get(name.casefold(), name.casefold()))
+        if level is None:
+            notes.append(Note(f"The eSEE-d mapping has no place for '{name}'."))
+        else:
+            labels[emotions.labels == code] = level
+    rule = "; ".join(f"{level} is {listed(names)}" for level, names in members.items())
+    return replace(emotions, labels=labels, classes=tuple(members), rule=rule, notes=tuple(notes))
 
 
 def _from_classes(study: Study, spec: str, column: str, trust_numbers: bool) -> Target:
@@ -81,6 +180,13 @@ def _from_classes(study: Study, spec: str, column: str, trust_numbers: bool) -> 
 
 
 def _from_cuts(study: Study, spec: str, column: str, form: str) -> Target:
+    if form in SCALE_SHARES:
+        if (scale := scale_of(study, column)) is None:
+            raise InputError(
+                f"--target {spec}: where to cut '{column}' is not known. Write the cut after a "
+                f"colon, or the scale under [scales] in study.toml, such as {column} = [1, 9]."
+            )
+        form = ",".join(f"{scale.at(share):g}" for share in SCALE_SHARES[form])
     parts = [part.strip() for part in form.split(",")]
     try:
         cuts = [float(part.removesuffix("+")) for part in parts]
@@ -89,7 +195,7 @@ def _from_cuts(study: Study, spec: str, column: str, form: str) -> Target:
     if len(cuts) not in LEVELS or cuts != sorted(set(cuts)):
         raise InputError(
             f"--target {spec}: after the colon write one cut (5, 4.5 or 5+), two rising cuts "
-            "(3,6), 'continuous' or 'classes'."
+            "(3,6), or one of middle, thirds, continuous, classes, esee-valence, esee-arousal."
         )
     ratings = study.numbers(column)
     classes = LEVELS[len(cuts)]

@@ -61,12 +61,15 @@ _SIBLINGS = {
 }
 
 
-def read_eeg(path: Path | str, options: EEGOptions | None = None) -> EEG:
-    """Read the EEG channels of a continuous recording, in microvolts, with its markers."""
+def read_eeg(path: Path | str, options: EEGOptions | None = None, with_samples: bool = True) -> EEG:
+    """Read the EEG channels of a continuous recording, in microvolts, with its markers.
+
+    Without samples it has no channels, which is a quick way to its markers and its length.
+    """
     path, options = Path(path), options or EEGOptions()
     with _reading(path):
         opener = "through_mne:open_bids" if _is_in_bids(path) else _opener(path, FORMATS)
-        return resolve_name(f"{__name__}.{opener}")(path, options).to_eeg(options)
+        return resolve_name(f"{__name__}.{opener}")(path, options).to_eeg(options, with_samples)
 
 
 def read_epochs(path: Path | str, options: EEGOptions | None = None) -> dict[str, EEG]:
@@ -161,7 +164,7 @@ def _reading(path: Path) -> Iterator[None]:
     except InputError as error:
         if str(error).startswith(str(path)):
             raise
-        raise InputError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
     except MemoryError:
         raise
     except Exception as error:

@@ -9,7 +9,7 @@ import numpy as np
 from affectkit.errors import InputError, listed, suggest
 from affectkit.io.eeg.channels import Channel
 from affectkit.io.eeg.options import EEGOptions
-from affectkit.io.eeg.stored import NO_RATE, Stored
+from affectkit.io.eeg.stored import HOLDS_EPOCHS, NO_RATE, HoldsEpochs, Stored
 
 _RATE_NAMES = {"fs", "srate", "sfreq", "fsample", "rate", "ratehz", "samplerate", "samplingrate"}
 _CHANNEL_NAMES = {"channels", "channelnames", "chnames", "label", "labels", "electrodes"}
@@ -21,10 +21,7 @@ def open_array(path: Path, options: EEGOptions) -> Stored:
     variables = _variables(path)
     samples = _samples(variables, options.stream)
     if samples.ndim != 2:
-        raise InputError(
-            f"It holds an array of shape {samples.shape}, so several trials. Give the file itself "
-            "as the study, or save each trial as channels by samples."
-        )
+        raise HoldsEpochs(HOLDS_EPOCHS)
     return _stored(samples if len(samples) <= samples.shape[1] else samples.T, variables, options)
 
 
@@ -66,7 +63,8 @@ def _variables(path: Path) -> dict[str, np.ndarray]:
         return dict(_flattened(read_mat(path)))
     try:
         if path.suffix.lower() == ".npy":
-            return {"data": np.load(path, mmap_mode="r", allow_pickle=False)}
+            samples = np.load(path, mmap_mode="r", allow_pickle=False)
+            return {"data": np.atleast_2d(samples)}
         with np.load(path, allow_pickle=False) as archive:
             return dict(archive)
     except ValueError as error:
@@ -104,7 +102,9 @@ def _samples(variables: dict[str, np.ndarray], name: str | None) -> np.ndarray:
     matrices = {
         key: value
         for key, value in variables.items()
-        if value.dtype.kind in "fiu" and value.ndim >= 2 and value.size > max(value.shape)
+        if value.dtype.kind in "fiu"
+        and value.ndim >= 2
+        and (value.size > max(value.shape) or len(variables) == 1)
     }
     if name is not None:
         if name not in variables:

@@ -23,6 +23,16 @@ NO_RATE = (
 )
 
 
+class HoldsEpochs(InputError):
+    """A file of epochs was opened as one continuous recording."""
+
+
+HOLDS_EPOCHS = (
+    "It holds epochs, not one continuous recording. Give each row of the trials table its number "
+    'in a column `epoch`, or make a trial of each with trials = "*" under [markers] in study.toml.'
+)
+
+
 @dataclass(frozen=True)
 class Stored:
     """A file's channels before any is chosen.
@@ -44,7 +54,7 @@ class Stored:
         note = "The channels have no names, so they were numbered in the file's order."
         return replace(self, notes=(*self.notes, note))
 
-    def to_eeg(self, options: EEGOptions) -> EEG:
+    def to_eeg(self, options: EEGOptions, with_samples: bool = True) -> EEG:
         """Choose, name and scale the channels, and turn trigger channels into markers."""
         rate_notes = []
         if options.rate_hz and abs(options.rate_hz / self.rate_hz - 1) > 0.01:
@@ -54,6 +64,8 @@ class Stored:
             [row for row, channel in enumerate(channels) if channel.kind == kind]
             for kind in ("eeg", "eog", "trigger")
         )
+        if not with_samples:
+            eeg, eog = [], []
         loaded = self.load(eeg + eog + triggers)
         if loaded.shape[1] < 2:
             raise InputError("It holds no samples. Export it again, or leave it out.")

@@ -8,11 +8,10 @@ from typing import Any
 import mne
 import numpy as np
 
-from affectkit.errors import InputError
 from affectkit.io.eeg import brainvision, edf
 from affectkit.io.eeg.channels import Channel, Kind
 from affectkit.io.eeg.options import EEGOptions, microvolts_per
-from affectkit.io.eeg.stored import Stored
+from affectkit.io.eeg.stored import HOLDS_EPOCHS, HoldsEpochs, Stored
 from affectkit.signals.recording import Marker
 
 _CHUNK_VALUES = 2**21  # MNE returns float64, so a long file is read in pieces.
@@ -40,10 +39,7 @@ def open_raw(path: Path, options: EEGOptions) -> Stored:
     except (TypeError, ValueError) as error:
         if "epoch" not in str(error).lower() and "No raw data" not in str(error):
             raise
-        raise InputError(
-            "It holds epochs, not one continuous recording. Give the file itself as the study, "
-            "or list it in a trials table without `onset`."
-        ) from error
+        raise HoldsEpochs(HOLDS_EPOCHS) from error
     return stored_raw(raw, suffix)
 
 
@@ -63,6 +59,12 @@ def open_epochs(path: Path, options: EEGOptions) -> list[Stored]:
     return stored_epochs(quietly(mne.read_epochs, path, proj=False))
 
 
+def epoch_metadata(path: Path) -> Any:
+    """The table that an epoched FIF file may hold, with a row for each epoch; else None."""
+    is_fif = ".fif" in path.suffixes
+    return quietly(mne.read_epochs, path, preload=False).metadata if is_fif else None
+
+
 def stored_raw(raw: Any, suffix: str = ".fif") -> Stored:
     """Describe a `Raw` object, whose samples may still be on disk."""
     channels, gains = _describe(raw.info, raw._orig_units or {}, suffix)
@@ -70,7 +72,7 @@ def stored_raw(raw: Any, suffix: str = ".fif") -> Stored:
     def load(rows: list[int]) -> np.ndarray:
         samples = np.empty((len(rows), raw.n_times), np.float32)
         step = max(1, _CHUNK_VALUES // len(channels))
-        for start in range(0, raw.n_times, step):
+        for start in range(0, raw.n_times if rows else 0, step):
             chunk = raw.get_data(rows, start, min(start + step, raw.n_times))
             np.multiply(chunk, gains[rows, None], out=samples[:, start : start + step])
         for target, row in zip(samples, rows, strict=True):

@@ -1,0 +1,284 @@
+"""From rows that name whole recordings to rows of trials, timed on each stream's own clock."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from affectkit.errors import InputError, listed
+from affectkit.io.eeg import read_eeg
+from affectkit.io.eeg.options import EEGOptions
+from affectkit.io.eeg.stored import HoldsEpochs
+from affectkit.signals.recording import Marker, Recording
+from affectkit.study.bids import read_events
+from affectkit.study.clocks import Clock, line_up
+from affectkit.study.config import Config
+from affectkit.study.epochs import epoch_rows, holds_epochs
+from affectkit.study.markers import MarkerOptions, Span, describe_markers, find_spans, first_match
+from affectkit.study.notes import Note
+from affectkit.study.sources import STREAMS, Source
+from affectkit.workers import Workers
+
+Row = dict[str, Any]
+ONSETS = ("onset", *(f"{name}_onset" for name in STREAMS))
+ROUNDING_S = 0.01
+KEYS = ("subject", "session")  # No table of events or epochs overrules these.
+# Cells that rows carry while they are cut: their line in the table, and why one is unusable.
+LINE, LEFT_OUT = "(line)", "(left out)"
+
+
+class Outline(NamedTuple):
+    """A stream's markers and times; holding every person's samples at once would not fit."""
+
+    source: Source
+    markers: tuple[Marker, ...]
+    clock_s: float | None
+    duration_s: float
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """Cuts and lines up the rows that name the same files, and collects `notes` on them."""
+
+    config: Config
+    options: MarkerOptions
+    sources: Mapping[str, Source]
+    notes: list[Note]
+
+    def cut(self, rows: Sequence[Row]) -> list[Row]:
+        if "eeg" in self.sources and holds_epochs(self.sources["eeg"]):
+            return self._epochs(rows)
+        is_cut = any(map(_has_onset, rows)) or any(one.part for one in self.sources.values())
+        by_markers = bool(self.options.trials) and not is_cut
+        if not by_markers and not self._needs_lining_up(rows):
+            return list(rows)
+        try:
+            streams = {name: outline(one, name, self.config) for name, one in self.sources.items()}
+        except HoldsEpochs:
+            return self._epochs(rows)
+        leader = next(iter(streams))
+        if by_markers:
+            leader = next((name for name in streams if self._has_trials(streams[name])), leader)
+            with self._blaming(leader):
+                rows = self._by_markers(rows, streams[leader])
+        for name in (name for name in streams if name != leader):
+            with self._blaming(leader, name):
+                rows = self._lined_up(rows, streams, leader, name)
+        return list(rows)
+
+    def _needs_lining_up(self, rows: Sequence[Row]) -> bool:
+        is_timed = any(not pd.isna(row.get(key)) for row in rows for key in ONSETS[1:])
+        if len(self.sources) < 2 or is_timed:
+            return False
+        in_one_file = len({source.path for source in self.sources.values()}) < len(self.sources)
+        is_xdf = any(map(_is_xdf, self.sources.values()))
+        return bool((in_one_file and is_xdf) or self.options.sync or self.options.stream_starts_s)
+
+    def _has_trials(self, stream: Outline) -> bool:
+        labels = {marker.label for marker in self.options.respelt(stream.markers)}
+        return any(first_match(label, self.options.trials) for label in labels)
+
+    def _epochs(self, rows: Sequence[Row]) -> list[Row]:
+        with self._blaming("eeg"):
+            if len(rows) > 1:
+                raise InputError("Several rows name this file of epochs. Add a column `epoch`.")
+            return _numbered(rows[0], epoch_rows(self.sources["eeg"], self.config, self.options))
+
+    def _by_markers(self, rows: Sequence[Row], stream: Outline) -> list[Row]:
+        markers, details = read_events(stream.source.path) or (stream.markers, None)
+        spans = find_spans(self.options.respelt(markers), self.options)
+        if all(span.is_rest for span in spans):
+            if all(row.get("baseline") for row in rows):
+                return list(rows)
+            raise InputError(
+                f"The marker {listed(self.options.trials)}, which should start a trial, never "
+                f"occurs. {describe_markers(markers)} Correct `trials` under [markers]."
+            )
+        if all(np.isnan(span.duration_s) for span in spans if not span.is_rest):
+            raise InputError(
+                "Its markers start trials, but nothing ends them. Give `duration_s` or `end` "
+                f"under [markers] in study.toml. {describe_markers(markers)}"
+            )
+        trials = [
+            (details[span.marker] if details else {}) | self._trial(span, markers[span.marker])
+            for span in spans
+        ]
+        trials = _numbered(rows[0], trials) if len(rows) == 1 else _matched(rows, trials)
+        return [trial | {LEFT_OUT: self._flaw(trial, stream.duration_s)} for trial in trials]
+
+    def _trial(self, span: Span, marker: Marker) -> Row:
+        return {
+            self.options.column: span.name,
+            "marker": marker.label,
+            "onset": span.onset_s,
+            "duration": span.duration_s,
+        } | ({"baseline": True} if span.is_rest else {})
+
+    def _flaw(self, trial: Row, length_s: float) -> str:
+        before_s = 0 if trial.get("baseline") else self.options.baseline_s or 0
+        if not trial["duration"] > 0:
+            return "Left out: nothing marks the trial's end."
+        if trial["onset"] + trial["duration"] > length_s + ROUNDING_S:
+            return "Left out: the trial runs past the end of its recording."
+        if trial["onset"] - before_s < -ROUNDING_S:
+            return "Left out: the trial or its baseline starts before its recording."
+        return ""
+
+    def _lined_up(
+        self, rows: Sequence[Row], streams: Mapping[str, Outline], leader: str, name: str
+    ) -> list[Row]:
+        leading, other = streams[leader], streams[name]
+        if name in self.options.stream_starts_s:
+            clock = Clock(-self.options.stream_starts_s[name], 1.0, "`stream_starts_s`")
+        else:
+            clock = line_up(leading, other, self.options, leading.source.path == other.source.path)
+        self._note(f"The {leader} and {name} streams were lined up by {clock.basis}.", name)
+        first_s, last_s = ((at - clock.offset_s) / clock.ratio for at in (0, other.duration_s))
+        shared_s = max(first_s, 0), min(last_s, leading.duration_s)
+        lined_up = [self._moved(row, name, clock, shared_s) for row in rows]
+        if all(row[name] is None for row in lined_up):
+            raise InputError(
+                f"They do not overlap in any trial: the {name} stream runs from {first_s:.1f} to "
+                f"{last_s:.1f} s of the other. Check that both are of the same sitting."
+            )
+        return lined_up
+
+    def _moved(self, row: Row, name: str, clock: Clock, shared_s: tuple[float, float]) -> Row:
+        """Time a trial on another stream. An open start or end is that of the shared stretch."""
+        onset_s = float(np.nan_to_num(row.get("onset", np.nan), nan=shared_s[0]))
+        duration_s = float(np.nan_to_num(row.get("duration", np.nan), nan=shared_s[1] - onset_s))
+        if row.get(LEFT_OUT):
+            return row
+        if (
+            not shared_s[0] - ROUNDING_S
+            <= onset_s
+            < onset_s + duration_s
+            <= shared_s[1] + ROUNDING_S
+        ):
+            self._note(f"Some trials lie outside the {name} stream, and go without it.", name)
+            return row | {name: None}
+        return row | {
+            "onset": onset_s,
+            "duration": duration_s,
+            f"{name}_onset": clock.at(onset_s),
+            f"{name}_duration": duration_s * clock.ratio,
+        }
+
+    def _note(self, text: str, stream: str) -> None:
+        self.notes.append(Note(text, self.sources[stream].path.name))
+
+    @contextmanager
+    def _blaming(self, *streams: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            files = " and ".join(dict.fromkeys(str(self.sources[name]) for name in streams))
+            raise InputError(str(error) if files in str(error) else f"{files}: {error}") from error
+
+
+def outline(source: Source, modality: str, config: Config) -> Outline:
+    """Read a stream's markers and times."""
+    recording: Recording
+    if modality == "eeg" and source.in_memory is None and source.reader is None:
+        recording = read_eeg(source.path, config.table("eeg", EEGOptions), with_samples=False)
+    else:
+        recording = source.read(modality, config)[source.part]
+    return Outline(
+        source, tuple(sorted(recording.markers)), recording.clock_s, recording.duration_s
+    )
+
+
+def needs_cutting(trials: pd.DataFrame, config: Config) -> bool:
+    """Whether any row may stand for many trials, or hold streams that have to be lined up."""
+    sources = trials["eeg"].dropna() if "eeg" in trials else ()
+    others = [trials[name].dropna() for name in STREAMS[1:] if name in trials]
+    return (
+        bool(config.tables.get("markers"))
+        or any(map(holds_epochs, sources))
+        or any(_is_xdf(source) for column in others for source in column)
+    )
+
+
+def _is_xdf(source: Source) -> bool:
+    return source.path.suffix.lower() in (".xdf", ".xdfz")
+
+
+def cut_rows(rows: Sequence[Row], config: Config) -> tuple[list[Row], list[Note]]:
+    """Cut and line up rows whose modalities are `Source`s and whose times are numbers or NaN.
+
+    A trial that cannot be used stays for now, so that counts hold, with the reason in `LEFT_OUT`.
+    """
+    options = config.table("markers", MarkerOptions)
+    by_files: dict[tuple, list[Row]] = {}
+    for row in rows:
+        files = tuple((name, row[name]) for name in STREAMS if row.get(name) is not None)
+        by_files.setdefault(files, []).append(row)
+
+    def cut(files: tuple) -> tuple[list[Row], list[Note]]:
+        cutter = Cutter(config, options, dict(files), [])
+        return (cutter.cut(by_files[files]) if files else by_files[files]), cutter.notes
+
+    results = list(Workers().map(cut, list(by_files), "Reading markers"))
+    trials = sorted((row for some, _ in results for row in some), key=lambda row: row[LINE])
+    _refuse_unseen_markers(trials, options)
+    return trials, [note for _, some in results for note in some]
+
+
+def _refuse_unseen_markers(trials: Sequence[Row], options: MarkerOptions) -> None:
+    """One recording may lack a marker; if all do, it was misspelt."""
+    markers = [Marker(0, row["marker"]) for row in trials if LEFT_OUT in row]
+    labels = {marker.label for marker in options.respelt(markers)}
+    for pattern in (*options.trials, *options.rest) if labels else ():
+        if not any(first_match(label, [pattern]) for label in labels):
+            raise InputError(
+                f"The marker '{pattern}' never occurs in any recording. Correct or remove it "
+                "under [markers] in study.toml."
+            )
+
+
+def _has_onset(row: Row) -> bool:
+    return any(not pd.isna(value) for key, value in row.items() if key in ONSETS)
+
+
+def _numbered(row: Row, trials: Sequence[Row]) -> list[Row]:
+    """Give each trial its recording's cells, and a name that starts with the recording's."""
+    prefix = f"{row['trial']}_" if row.get("trial") else ""
+    given = {key: value for key, value in row.items() if value != ""}
+    counts = {True: 0, False: 0}
+    numbered = []
+    for trial in trials:
+        is_rest = bool(trial.get("baseline"))
+        counts[is_rest] += 1
+        name = f"{prefix}{'rest' if is_rest else ''}{counts[is_rest]}"
+        numbered.append(
+            given
+            | {key: value for key, value in trial.items() if key not in KEYS}
+            | {"trial": name}
+        )
+    return numbered
+
+
+def _matched(rows: Sequence[Row], trials: Sequence[Row]) -> list[Row]:
+    """Time rows that name their `marker`: the second row with one gets its second occurrence."""
+    if not all(row.get("marker") for row in rows):
+        raise InputError(
+            "Several rows name this file, but not where their trials lie. Give each an `onset` or "
+            "a `marker`, or list the file once to make a trial of every marker."
+        )
+    matched = []
+    for wanted in dict.fromkeys(row["marker"] for row in rows):
+        asking = [row for row in rows if row["marker"] == wanted]
+        found = [trial for trial in trials if first_match(trial["marker"], [wanted])]
+        if len(found) != len(asking):
+            raise InputError(
+                f"{len(asking)} rows name the marker '{wanted}', but it starts {len(found)} "
+                "trials. Add or remove rows until the counts match."
+            )
+        matched += [
+            trial | row | {key: trial[key] for key in ("onset", "duration")}
+            for row, trial in zip(asking, found, strict=True)
+        ]
+    return matched

@@ -1,0 +1,183 @@
+"""A table of recordings from the files of a folder: the `[files]` table of study.toml."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from affectkit.errors import InputError, listed
+from affectkit.study.config import Config
+from affectkit.study.notes import Note
+from affectkit.study.recognising import modalities_of
+from affectkit.study.sources import STREAMS
+
+_START, _END = r"(?<![a-z0-9])", r"(?![a-z0-9])"
+SUBJECT = re.compile(
+    rf"{_START}(?:sub-[a-z0-9]+|(?:sub(?:j|ject)?|participant|pp?|s|vp|id)[-_ ]?\d+){_END}", re.I
+)
+SESSION = re.compile(rf"{_START}(?:ses-[a-z0-9]+|(?:ses(?:sion)?|day|visit)[-_ ]?\d+){_END}", re.I)
+# Words in a file's name that tell its device, not its trial.
+DEVICE_WORDS = re.compile(
+    rf"{_START}(?:eeg|raw|gaze|et|eyes?|eyetrack\w*|tobii|face|video|cam|body|physio|data|export){_END}",
+    re.I,
+)
+OTHER_FOLDERS = re.compile(r"\..*|stim.*|clips|derivatives|sourcedata", re.IGNORECASE)
+
+
+class FileOptions(BaseModel):
+    """Each signal's files, as a pattern such as `raw/{subject}/{session}_*.vhdr`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    eeg: str | None = None
+    gaze: str | None = None
+    body: str | None = None
+    face: str | None = None
+
+
+class Found(NamedTuple):
+    """A file, relative to the folder, and the cells that its name gives."""
+
+    file: str
+    cells: Mapping[str, str]
+
+
+def find_recordings(config: Config) -> tuple[pd.DataFrame, list[Note]]:
+    """A row for each recording, with the files of all its signals side by side."""
+    folder, notes = config.folder, []
+    patterns = config.table("files", FileOptions).model_dump(exclude_none=True)
+    found = {name: match_files(folder, pattern) for name, pattern in patterns.items()}
+    if not patterns:
+        found = _recognised(folder)
+        notes.append(Note("Signals and people were told from the files' names and first lines."))
+    spellings: dict[str, str] = {}
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for modality in (name for name in STREAMS if name in found):
+        for key, (file, cells) in _keyed(found[modality], found.values()).items():
+            row = rows.setdefault(key, {})
+            row |= {**cells, **row, modality: file}
+            row["subject"] = spellings.setdefault(key[0], cells["subject"])
+    table = pd.DataFrame(
+        [rows[key] for key in sorted(rows, key=lambda key: natural(" ".join(key)))]
+    )
+    return table.fillna("").set_axis(range(1, len(table) + 1)), notes
+
+
+def match_files(folder: Path, pattern: str) -> list[Found]:
+    """The files that a pattern finds; `{name}` stands for a cell and `*` for anything."""
+    pattern = pattern.replace("\\", "/")
+    expression, names = "", set()
+    for part in re.split(r"(\{\w+\}|\*+)", PurePosixPath(pattern).as_posix()):
+        if part.startswith("{") and part.endswith("}"):
+            name = part[1:-1]
+            expression += f"(?P={name})" if name in names else f"(?P<{name}>[^/]+?)"
+            names.add(name)
+        else:
+            expression += {"*": "[^/]*", "**": ".*"}.get(part, re.escape(part))
+    anchor = Path(pattern).anchor
+    wild = re.sub(r"(\{\w+\}|(?<!\*)\*(?!\*))+", "*", pattern[len(anchor) :])
+    files = (path if anchor else path.relative_to(folder) for path in (folder / anchor).glob(wild))
+    found = [
+        Found(file, match.groupdict())
+        for file in sorted((file.as_posix() for file in files), key=natural)
+        if (match := re.fullmatch(expression.replace(".*/", "(?:.*/)?"), file))
+        and not Path(file).name.startswith((".", "~$"))
+    ]
+    if not found:
+        raise InputError(f"No file in {folder} fits '{pattern}'. Give it relative to that folder.")
+    return found
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one person or session have in common.
+
+    >>> {name_key(name) for name in ("sub-07", "P7", "007", "Subject 7")}
+    {'7'}
+    """
+    numbered = re.fullmatch(
+        r"(?:sub(?:j|ject)?|participant|ses(?:sion)?|pp?|s|vp|id)?[-_ ]?p?(\d+)", name, re.I
+    )
+    return str(int(numbered[1])) if numbered else name.casefold().removeprefix("sub-")
+
+
+def natural(text: str) -> list[int | str]:
+    """A key that sorts p2 before p10."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", text))]
+
+
+def _recognised(folder: Path) -> dict[str, list[Found]]:
+    files: dict[str, list[PurePosixPath]] = {}
+    for path in sorted(folder.rglob("*")):
+        file = PurePosixPath(path.relative_to(folder).as_posix())
+        is_skipped = any(OTHER_FOLDERS.fullmatch(part) for part in file.parts[:-1])
+        if path.is_file() and not is_skipped and not file.name.startswith((".", "trials.")):
+            for modality in modalities_of(path):
+                files.setdefault(modality, []).append(file)
+    # Where recordings name their person, a file that names nobody is a stimulus or a result.
+    if any(SUBJECT.search(str(file)) for some in files.values() for file in some):
+        files = {
+            name: [one for one in some if SUBJECT.search(str(one))] for name, some in files.items()
+        }
+    if not any(files.values()):
+        raise InputError(
+            f"No recording was recognised in {folder}. Name the files under [files] in study.toml, "
+            'such as eeg = "raw/{subject}.vhdr", or list them in a trials.csv.'
+        )
+    return {name: [_guessed(file, some) for file in some] for name, some in files.items() if some}
+
+
+def _guessed(file: PurePosixPath, others: list[PurePosixPath]) -> Found:
+    """Take the person from a name such as p01, else from the folder, else from the first word."""
+    name = re.sub(r"\.\w+(\.gz)?$", "", str(file))
+    session = SESSION.search(name)
+    name = SESSION.sub("", name)
+    if subject := SUBJECT.search(name):
+        person = subject[0]
+    else:
+        differing = (
+            part
+            for at, part in enumerate(file.parts[:-1])
+            if any(one.parts[at : at + 1] != (part,) for one in others)
+        )
+        person = next(
+            (part for part in differing if not SESSION.fullmatch(part)),
+            re.split(r"[-_ .]", file.name)[0],
+        )
+    rest = re.sub(rf"{_START}{re.escape(person)}{_END}", "", name, flags=re.IGNORECASE)
+    trial = re.sub(r"[-_ /]+", "_", DEVICE_WORDS.sub("", rest)).strip("_")
+    return Found(
+        str(file), {"subject": person, "session": session[0] if session else "", "trial": trial}
+    )
+
+
+def _keyed(files: list[Found], every_signal: Iterable[list[Found]]) -> dict[tuple[str, ...], Found]:
+    """Key files by person and session, and by the rest of their name where a person has several."""
+    counts = [Counter(map(_sitting, some)) for some in every_signal]
+    keyed: dict[tuple[str, ...], Found] = {}
+    for found in files:
+        cells = {"subject": "p1", **found.cells}
+        sitting = _sitting(found)
+        if all(count[sitting] <= 1 for count in counts):
+            cells.pop("trial", None)
+            key: tuple[str, ...] = sitting
+        else:
+            others = [
+                value for name, value in sorted(cells.items()) if name not in ("subject", "session")
+            ]
+            key = (*sitting, *(name_key(value) for value in others or [Path(found.file).stem]))
+        if key in keyed:
+            raise InputError(
+                f"{listed([keyed[key].file, found.file])} seem to be the same recording. Remove "
+                "one, or tell them apart under [files] in study.toml, with a pattern such as "
+                '"{subject}/{trial}.edf".'
+            )
+        keyed[key] = Found(found.file, cells)
+    return keyed
+
+
+def _sitting(found: Found) -> tuple[str, str]:
+    return name_key(found.cells.get("subject", "p1")), name_key(found.cells.get("session", ""))
