@@ -164,21 +164,19 @@ def plv_beside_mne_connectivity(data, windows, count):
     windows = windows - windows.mean(axis=-1, keepdims=True)
     frequencies_hz = np.concatenate([connectivity.band_frequencies(band) for band in bands])
     first, second = np.tril_indices(windows.shape[1], -1)
-    _, lows_hz, highs_hz = zip(*bands, strict=True)
+    ends = np.cumsum([len(connectivity.band_frequencies(band)) for band in bands[:-1]])
 
     def peer():
-        return spectral_connectivity_time(
+        by_frequency = spectral_connectivity_time(
             windows.astype(float),
             frequencies_hz,
             "plv",
             indices=(first, second),
             sfreq=data.rate_hz,
-            fmin=lows_hz,
-            fmax=highs_hz,
-            faverage=True,
             n_cycles=connectivity.wavelet_cycles(frequencies_hz),
             verbose="error",
         ).get_data()
+        return np.stack([part.mean(axis=-1) for part in np.split(by_frequency, ends, -1)], -1)
 
     compare(
         f"PLV of {count} windows, {data.name}",

@@ -232,3 +232,18 @@ def test_a_long_trial_equals_scipy_and_fits_in_three_times_its_size():
 def test_a_window_too_short_to_measure_is_refused():
     with pytest.raises(InputError, match="holds 5 samples"):
         measure(recording(brain(1)), "de", 0.02)
+
+
+@pytest.mark.parametrize("window_s", [None, 2])
+def test_a_baseline_cancels_each_channels_gain(window_s):
+    doubled = sine(20, 10, 128, 16) * np.repeat([1, 2], 1024)
+    eeg = recording(np.outer([1, 3], doubled), 128, FEW[:2])
+    extractor = extractor_for(eeg, ["de", "power", "moments"], window_s, bands=("beta",))
+    extractor = extractor.model_copy(update={"baseline_s": 4})
+    prepared, starts_s = extractor.prepare(eeg), np.arange(0, 8, window_s or 8)
+    blocks, _ = extractor.measure(prepared, Trial(8, 8 + starts_s, window_s or 8))
+    assert_allclose(blocks["de"].values, np.log(2), atol=0.03)
+    assert_allclose(blocks["power"].values, 4, rtol=0.05)
+    blocks, notes = extractor.measure(prepared, Trial(0, starts_s, window_s or 8))
+    assert np.isnan(blocks["de"].values).all()
+    assert "lacks de, power" in notes[-1]

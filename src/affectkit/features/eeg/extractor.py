@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+import numpy as np
+
 from affectkit.errors import InputError, listed, suggest
+from affectkit.features.eeg.baseline import against_baseline, baseline_sets
 from affectkit.features.eeg.measuring import measure_trial, measure_windows
 from affectkit.features.eeg.sets import SETS
 from affectkit.features.extractor import Extractor, Facts, Measured, Selection, Trial
@@ -16,6 +19,7 @@ from affectkit.signals.eeg.names import standard_name
 from affectkit.signals.eeg.quality import quality
 from affectkit.signals.eeg.recording import EEG
 from affectkit.study.config import Config
+from affectkit.study.markers import MarkerOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,7 @@ class EEGExtractor(Extractor):
     bands: tuple[Band, ...] = ()
     reference: tuple[str, ...] = ()
     cleaning: Cleaning = Cleaning()
+    baseline_s: float | None = None
     cap: Cap | None = None
     notes: tuple[str, ...] = ()
 
@@ -57,6 +62,7 @@ class EEGExtractor(Extractor):
             channels=selection.channels,
             bands=parse_bands(selection.bands),
             cleaning=cleaning,
+            baseline_s=config.table("markers", MarkerOptions).baseline_s,
         )
 
     @property
@@ -66,8 +72,8 @@ class EEGExtractor(Extractor):
     @property
     def runs_live(self) -> bool:
         """Whether a window rests on nothing but its own samples and `PAST_S` before them."""
-        cleaning = self.cleaning
-        return self.window_s is not None and not (cleaning.smoothing or cleaning.learn_from_file)
+        sees_more = self.cleaning.smoothing or self.cleaning.learn_from_file or self.baseline_s
+        return self.window_s is not None and not sees_more
 
     def survey(self, recording: EEG) -> Facts:
         return {"channels": list(recording.channels), "rate_hz": recording.rate_hz}
@@ -107,7 +113,10 @@ class EEGExtractor(Extractor):
     def prepare(self, recording: EEG) -> EEG:
         frozen = self.cap.channels if self.cap and self.window_s else ()
         self._require_fit(recording, self.channels + self.reference + frozen)
-        recording = replace(recording, notes=recording.notes + self.notes)
+        notes = recording.notes + self.notes
+        if unused := [name for name in recording.channels if name not in self.channels]:
+            notes += (f"These EEG channels give no features: {listed(unused)}.",)
+        recording = replace(recording, notes=notes)
         if self.window_s is None:
             return clean(recording, self.cleaning, self.target)
         if self.cap is None and self.cleaning.learn_from_file:
@@ -121,6 +130,17 @@ class EEGExtractor(Extractor):
         return recording
 
     def measure(self, recording: EEG, trial: Trial) -> Measured:
+        measured = self._measure(recording, trial)
+        if self.baseline_s is None or not (sets := baseline_sets(self.sets)):
+            return measured
+        if trial.onset_s + 1 / recording.rate_hz < self.baseline_s:
+            return against_baseline(measured, {})
+        start_s = max(trial.onset_s - self.baseline_s, 0)
+        before = Trial(start_s, np.array([start_s]), self.baseline_s)
+        baseline = self.model_copy(update={"sets": sets})._measure(recording, before)
+        return against_baseline(measured, baseline.blocks)
+
+    def _measure(self, recording: EEG, trial: Trial) -> Measured:
         if isinstance(recording, CleanEEG):
             return measure_trial(self, recording, trial)
         cap = recording.cap if isinstance(recording, _StudiedEEG) else self.cap

@@ -1,6 +1,5 @@
 """Cut a trial into clean rows, and compute the sets on them."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -16,7 +15,7 @@ from affectkit.features.eeg.sets import SETS
 from affectkit.features.extractor import Measured, Trial
 from affectkit.signals.eeg.cleaning import CleanEEG
 from affectkit.signals.eeg.cleaning_options import Cap, Cleaning
-from affectkit.signals.eeg.cleaning_windows import clean_windows
+from affectkit.signals.eeg.cleaning_windows import Tally, clean_windows
 from affectkit.signals.eeg.recording import EEG
 
 if TYPE_CHECKING:
@@ -57,23 +56,20 @@ def measure_windows(extractor: "EEGExtractor", eeg: EEG, cap: Cap, trial: Trial)
     most_past = round(extractor.PAST_S * native_hz)
 
     blocks: dict[str, Block] = {}
-    causes, notes = Counter[str](), list[str]()
+    tally = Tally()
     for batch, past, rows_uv in _batches(eeg, cap, trial, native_length, most_past):
-        cleaned = clean_windows(rows_uv, past, native_hz, extractor.cleaning, cap, target)
-        rows = _rows(extractor, cleaned.samples_uv)
+        clean_uv, lost = clean_windows(
+            rows_uv, past, native_hz, extractor.cleaning, cap, target, tally
+        )
+        rows = _rows(extractor, clean_uv)
         rows = replace(rows, are_windows=True, past=rows.samples_uv.shape[-1] - length)
         for name, block in _blocks(rows).items():
             if name not in blocks:
                 empty = np.empty((count, *block.values.shape[1:]), np.float32)
                 blocks[name] = replace(block, values=empty)
             blocks[name].values[batch] = block.values
-            blocks[name].values[batch][cleaned.lost] = np.nan
-        causes += cleaned.causes
-        notes += cleaned.notes
-    notes += [
-        f"{lost} of {count} EEG windows were left out for {why}." for why, lost in causes.items()
-    ]
-    return Measured(_smoothed(blocks, extractor.cleaning), tuple(dict.fromkeys(notes)))
+            blocks[name].values[batch][lost] = np.nan
+    return Measured(_smoothed(blocks, extractor.cleaning), tally.notes)
 
 
 def _batches(

@@ -35,6 +35,6 @@ def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below == 0, np.inf, below)
 
 
-def shannon_entropy(shares: np.ndarray, axis: int) -> np.ndarray:
-    """−Σ p·ln p along an axis, in nats."""
-    return -np.vecdot(shares, np.log(np.maximum(shares, np.float32(1e-30))), axis=axis)
+def shannon_entropy(shares: np.ndarray) -> np.ndarray:
+    """−Σ p·ln p along the last axis, in nats."""
+    return -np.vecdot(shares, np.log(np.maximum(shares, np.float32(1e-30))))

@@ -13,31 +13,34 @@ STATE_SIZE = (2 * SECTIONS + 1) * LANES
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
-def filter_both_ways(tile: np.ndarray, sections: tuple, dc_gain: float, state: np.ndarray) -> None:
+def filter_both_ways(
+    tile: np.ndarray, sections: tuple, gain: float, dc_gain: float, state: np.ndarray
+) -> None:
     """Filter `tile` (samples, groups, LANES) in place, forwards and then backwards.
 
-    Each section is (b0, b1, b2, a1, a2). A pass filters the departure from its first sample,
+    Each section is (b1, b2, a1, a2). A pass filters the departure from its first sample,
     which equals starting at rest on that level and keeps large offsets out of the arithmetic.
     `state` is float64 scratch: poles close to 1 need its precision.
     """
     last = tile.shape[0] - 1
     for group in range(tile.shape[1]):
-        for backwards in range(2):
+        for origin in (0, last):
             for slot in range(STATE_SIZE):
-                state[slot] = tile[backwards * last, group, slot] if slot < LANES else 0.0
+                state[slot] = tile[origin, group, slot] if slot < LANES else 0.0
             for step in range(last + 1):
-                time = np.uint64(last - step if backwards else step)
+                # Were it plain that time can run backwards, the compiler would not vectorise.
+                time = np.uint64(abs(origin - step))
                 for lane in range(LANES):
                     level = state[lane]
                     value = tile[time, group, lane] - level
                     slot = lane
-                    for b0, b1, b2, a1, a2 in sections:
-                        output = b0 * value + state[slot + LANES]
-                        state[slot + LANES] = b1 * value + state[slot + 2 * LANES] - a1 * output
-                        state[slot + 2 * LANES] = b2 * value - a2 * output
-                        value = output
+                    for b1, b2, a1, a2 in sections:
+                        newer, older = state[slot + LANES], state[slot + 2 * LANES]
+                        newest = value - a2 * older - a1 * newer
+                        value = newest + b2 * older + b1 * newer
+                        state[slot + LANES], state[slot + 2 * LANES] = newest, newer
                         slot += 2 * LANES
-                    tile[time, group, lane] = value + dc_gain * level
+                    tile[time, group, lane] = gain * value + dc_gain * level
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")

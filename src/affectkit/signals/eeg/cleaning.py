@@ -1,4 +1,4 @@
-"""Clean a whole recording. The steps are those of `cleaning_windows`, decided once for the file."""
+"""Clean a whole recording. Which steps it needs is decided once, from all of it."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from affectkit.signals.eeg.faults import (
 )
 from affectkit.signals.eeg.filters import stretches
 from affectkit.signals.eeg.recording import EEG
-from affectkit.signals.eeg.spatial import Mixing, mixing
+from affectkit.signals.eeg.spatial import Mixing, mixing, repair_notes
 
 REJECT_UV = 500
 SHORTEST_FOR_ICA_S = 30
@@ -78,7 +78,12 @@ def clean(eeg: EEG, cleaning: Cleaning | None = None, target: Target | None = No
         usable=usable,
         markers=eeg.markers,
         clock_s=eeg.clock_s,
-        notes=(*filtered.notes, *mix.notes, *notes),
+        notes=(
+            *filtered.notes,
+            *repair_notes(mix.interpolated, mix.unrepaired),
+            *mix.notes,
+            *notes,
+        ),
     )
 
 
@@ -104,8 +109,8 @@ def _learn(filtered: EEG, faults: Faults, cleaning: Cleaning) -> Cap:
     return Cap(
         channels=filtered.channels,
         bad_channels=np.compress(bad, filtered.channels).tolist(),
-        eye_filters=filters.tolist(),
-        eye_patterns=patterns.tolist(),
+        eye_filters=tuple(map(tuple, filters)),
+        eye_patterns=tuple(map(tuple, patterns)),
     )
 
 

@@ -1,8 +1,9 @@
 """Clean windows, each from its own samples and its past alone, as a live stream must."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 from itertools import compress
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,26 +12,44 @@ from affectkit.signals.eeg.cleaning import BRIDGED, Target, rejection_limit_uv
 from affectkit.signals.eeg.cleaning_options import Cap, Cleaning
 from affectkit.signals.eeg.conditioning import bridge_gaps, choose_filters, resample
 from affectkit.signals.eeg.faults import find_faults, odd_channels
-from affectkit.signals.eeg.spatial import mixing
+from affectkit.signals.eeg.spatial import mixing, repair_notes
 
 Key = TypeVar("Key")
 
 
-class CleanWindows(NamedTuple):
-    """The windows with their past, which of them are `lost` and why, and what was done."""
+@dataclass
+class Tally:
+    """What cleaning did to the windows of one trial, which come in several batches."""
 
-    samples_uv: np.ndarray
-    lost: np.ndarray
-    causes: Counter[str]
-    notes: tuple[str, ...]
+    windows: int = 0
+    lost: Counter[str] = field(default_factory=Counter)
+    interpolated: set[str] = field(default_factory=set)
+    unrepaired: set[str] = field(default_factory=set)
+    steps: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        losses = [
+            f"{count} of {self.windows} EEG windows were left out for {cause}."
+            for cause, count in self.lost.items()
+            if count
+        ]
+        repairs = repair_notes(sorted(self.interpolated), sorted(self.unrepaired))
+        return (*dict.fromkeys(self.steps), *repairs, *losses)
 
 
 def clean_windows(
-    rows_uv: np.ndarray, past: int, rate_hz: float, cleaning: Cleaning, cap: Cap, target: Target
-) -> CleanWindows:
+    rows_uv: np.ndarray,
+    past: int,
+    rate_hz: float,
+    cleaning: Cleaning,
+    cap: Cap,
+    target: Target,
+    tally: Tally,
+) -> tuple[np.ndarray, np.ndarray]:
     """Clean (windows, the cap's channels, samples), of which the first `past` precede the window.
 
-    `rows_uv` may be overwritten.
+    Returns the clean windows with their past, and which are lost. `rows_uv` may be overwritten.
     """
     faults = find_faults(rows_uv[..., past:], np.array([0, rows_uv.shape[-1] - past]))
     gaps, missing, flat = (values[..., 0] for values in faults)
@@ -41,7 +60,7 @@ def clean_windows(
         bad |= missing | flat | silent | noisy
 
     result = np.empty((len(rows_uv), len(target.channels), rows_uv.shape[-1]), np.float32)
-    lost, causes = np.zeros(len(rows_uv), bool), Counter[str]()
+    lost = np.zeros(len(rows_uv), bool)
     limit_uv = rejection_limit_uv(cleaning)
     for flags, rows in _groups([row.tobytes() for row in bad]):
         names = tuple(compress(cap.channels, flags))
@@ -54,14 +73,18 @@ def clean_windows(
         sound = ~np.isin(target.channels, mix.unrepaired)
         wild = (np.ptp(mixed, axis=-1)[:, sound] > limit_uv).any(axis=1) & ~empty
         where = listed(compress(cap.channels, absent.any(axis=0)), most=3)
-        causes[f"missing samples in {where}" if where else "flat samples"] += int(empty.sum())
-        causes[f"swings over {limit_uv:g} µV"] += int(wild.sum())
+        tally.lost[f"missing samples in {where}" if where else "flat samples"] += int(empty.sum())
+        tally.lost[f"swings over {limit_uv:g} µV"] += int(wild.sum())
         lost[rows] = empty | wild
         if not lost[rows].all():
             notes += mix.notes
+            tally.interpolated.update(mix.interpolated)
+            tally.unrepaired.update(mix.unrepaired)
     if gaps[~lost].any():
         notes.append(BRIDGED)
-    return CleanWindows(result, lost, +causes, tuple(notes))
+    tally.windows += len(lost)
+    tally.steps += notes
+    return result, lost
 
 
 def _filtered(

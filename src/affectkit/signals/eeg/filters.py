@@ -8,21 +8,16 @@ import numpy as np
 
 
 class Filter(NamedTuple):
-    """Up to four second-order sections, each (b0, b1, b2, a1, a2)."""
+    """Up to four second-order sections, each (b1, b2, a1, a2) with b0 = a0 = 1."""
 
-    sections: tuple[tuple[float, ...], ...]
+    sections: tuple[tuple[float, ...], ...] = ()
+    gain: float = 1.0
+    dc_gain: float = 1.0
 
     @property
     def padding(self) -> int:
         """Samples of mirror image added at each end; SciPy's choice."""
         return 3 * (2 * len(self.sections) + 1)
-
-    @property
-    def dc_gain(self) -> float:
-        gain = 1.0
-        for b0, b1, b2, a1, a2 in self.sections:
-            gain *= (b0 + b1 + b2) / (1 + a1 + a2)
-        return gain
 
     @property
     def reach(self) -> int:
@@ -42,21 +37,19 @@ def butterworth(low_hz: float, high_hz: float, rate_hz: float) -> Filter:
     low, high = np.tan(np.pi * np.array([low_hz, high_hz]) / rate_hz)
     open_below, open_above = low_hz <= 0, high_hz >= rate_hz / 2
     if open_below and open_above:
-        return Filter(())
+        return Filter()
     if open_below:
-        poles, numerator = poles * high, high**2 * np.array([1, 2, 1])
+        poles, zeros, scale = poles * high, (2.0, 1.0), high**2
     elif open_above:
-        poles, numerator = poles * low, np.array([1, -2, 1])
+        poles, zeros, scale = poles * low, (-2.0, 1.0), 1
     else:
         middle = poles * (high - low) / 2
         spread = np.sqrt(middle**2 - low * high)
         poles = np.concatenate([middle + spread, middle - spread])
-        numerator = (high - low) * np.array([1, 0, -1])
-    digital = (1 + poles) / (1 - poles)
-    sections = np.column_stack(
-        [numerator / abs(1 - poles[:, None]) ** 2, -2 * digital.real, abs(digital) ** 2]
-    )
-    return Filter(tuple(map(tuple, sections.tolist())))
+        zeros, scale = (0.0, -1.0), high - low
+    digital = ((1 + poles) / (1 - poles)).tolist()
+    sections = tuple((*zeros, -2 * pole.real, abs(pole) ** 2) for pole in digital)
+    return Filter(sections, float(np.prod(scale / abs(1 - poles) ** 2)), float(open_below))
 
 
 def zero_phase(signals: np.ndarray, design: Filter) -> np.ndarray:

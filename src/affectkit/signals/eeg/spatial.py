@@ -1,5 +1,6 @@
 """Cleaning across channels: interpolation, eye components and reference, as one matrix."""
 
+from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ class Mixing(NamedTuple):
     @property
     def used(self) -> np.ndarray:
         """Which of the cap's channels enter the result."""
-        return self.matrix.any(axis=0)
+        return np.count_nonzero(self.matrix, axis=0) > 0
 
     def apply(self, signals: np.ndarray) -> np.ndarray:
         """Mix (..., channels, samples); merely choosing channels needs no arithmetic."""
@@ -59,6 +60,15 @@ def mixing(cap: Cap, wanted: tuple[str, ...], reference: tuple[str, ...] = ()) -
     interpolated = tuple(names[mended & matter].tolist())
     unrepaired = tuple(names[bad & ~mended & matter].tolist())
     notes = []
+    if cap.eye_filters:
+        notes.append(f"Eye artefacts were removed by ICA (components: {len(cap.eye_filters)}).")
+    if reference:
+        notes.append(f"The EEG was re-referenced to the mean of {listed(reference, most=4)}.")
+    return Mixing(matrix, interpolated, unrepaired, tuple(notes))
+
+
+def repair_notes(interpolated: Collection[str], unrepaired: Collection[str]) -> list[str]:
+    notes = []
     if interpolated:
         notes.append(f"Bad channels were interpolated from the others: {listed(interpolated)}.")
     if unrepaired:
@@ -66,11 +76,7 @@ def mixing(cap: Cap, wanted: tuple[str, ...], reference: tuple[str, ...] = ()) -
             f"Bad channels could not be interpolated: {listed(unrepaired)}. That takes standard "
             f"names, {FEWEST_SOURCES} good channels, and no more than a third bad."
         )
-    if cap.eye_filters:
-        notes.append(f"Eye artefacts were removed by ICA (components: {len(cap.eye_filters)}).")
-    if reference:
-        notes.append(f"The EEG was re-referenced to the mean of {listed(reference, most=4)}.")
-    return Mixing(matrix, interpolated, unrepaired, tuple(notes))
+    return notes
 
 
 _places = lru_cache(maxsize=16)(positions)

@@ -41,7 +41,7 @@ class Spectrum(NamedTuple):
         """Entropy of the spectrum's shape, from 0 (one frequency) to 1 (white), (..., channels)."""
         density = self.density[..., self._within(low_hz, high_hz), :]
         shares = ratio(density, density.sum(axis=-2, keepdims=True))
-        return shannon_entropy(shares, axis=-2) / np.log(np.float32(density.shape[-2]))
+        return shannon_entropy(shares.mT) / np.log(np.float32(density.shape[-2]))
 
     def aperiodic(self) -> np.ndarray:
         """Offset and exponent of log10 density = offset − exponent · log10 f, (..., 2, channels).
@@ -56,7 +56,7 @@ class Spectrum(NamedTuple):
             line = _weighted_line(x, y, kept)
             residuals = y - design @ line
             below = np.minimum(residuals, 0)
-            scatter = np.sqrt(ratio(np.vecdot(below, below, axis=-2), (below < 0).sum(axis=-2)))
+            scatter = np.sqrt(ratio(np.square(below).sum(axis=-2), (below < 0).sum(axis=-2)))
             kept = (residuals <= 2 * scatter[..., None, :] + 1e-3).astype(np.float32)
         return line
 

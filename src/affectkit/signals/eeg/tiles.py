@@ -8,7 +8,7 @@ from affectkit.signals.eeg.biquads import LANES, SECTIONS, STATE_SIZE, filter_bo
 from affectkit.signals.eeg.filters import Filter
 
 TILE_VALUES = 2**17  # half a megabyte, which a core's own cache holds
-_PASS_THROUGH = (1.0, 0.0, 0.0, 0.0, 0.0)
+_PASS_THROUGH = (0.0, 0.0, 0.0, 0.0)
 
 
 class Tile:
@@ -25,7 +25,8 @@ class Tile:
         self.unpack(own)[...] = signals
         self._padded[:margin] = 2 * own[0] - own[1 : margin + 1][::-1]
         self._padded[margin + self.samples :] = 2 * own[-1] - own[::-1][1 : margin + 1]
-        self._work = np.empty_like(self._padded)
+        self._work = _aligned(self._padded.size, np.float32).reshape(self._padded.shape)
+        self._state = _aligned(STATE_SIZE, np.float64)
 
     def filtered(self, design: Filter) -> np.ndarray:
         """Return (samples, lanes), in a buffer that the next call overwrites."""
@@ -34,12 +35,18 @@ class Tile:
         work = self._work[unused : len(self._work) - unused]
         sections = design.sections + (_PASS_THROUGH,) * (SECTIONS - len(design.sections))
         groups = work.reshape(len(work), -1, LANES)
-        filter_both_ways(groups, sections, design.dc_gain, np.empty(STATE_SIZE))
+        filter_both_ways(groups, sections, design.gain, design.dc_gain, self._state)
         return self._work[self._margin : self._margin + self.samples]
 
     def unpack(self, by_lane: np.ndarray) -> np.ndarray:
         """View (n, lanes) as (rows, channels, n)."""
         return by_lane[:, : self._lanes].reshape(-1, self.rows, self.channels).transpose(1, 2, 0)
+
+
+def _aligned(size: int, dtype: type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    spare: np.ndarray = np.empty(size + 16, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
 
 
 def tiles(signals: np.ndarray) -> Iterator[tuple[slice, Tile]]:

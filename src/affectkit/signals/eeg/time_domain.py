@@ -52,6 +52,6 @@ def permutation_entropy(samples_uv: np.ndarray, usable: np.ndarray | None = None
         orders = [first & second, peak & overall, peak & ~overall, trough & overall]
         counts = np.sum([*orders, trough & ~overall], axis=2, dtype=np.int32)
         shares = np.vstack([counts, first.shape[1] - counts.sum(axis=0)]) / first.shape[1]
-        return shannon_entropy(shares, axis=0)[None] / np.log(6)
+        return shannon_entropy(shares.T)[None] / np.log(6)
 
     return per_signal(measure, samples_uv, usable)

@@ -57,7 +57,7 @@ def wavelet_bands(
             if level in used:
                 squares, count = np.square(detail, out=detail), detail.shape[1]
                 total = squares.sum(axis=1, keepdims=True)
-                entropy = shannon_entropy(ratio(squares, total), axis=1) - np.log(count)
+                entropy = shannon_entropy(ratio(squares, total)) - np.log(count)
                 energies.append(total[:, 0] / count / 2**level)
                 entropies.append(np.where(total[:, 0] > 0, entropy, 0))
         mean_entropy = members @ entropies / members.sum(axis=1, keepdims=True)
