@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -27,7 +27,7 @@ from affectkit.study.notes import Note
 from affectkit.study.study import Study
 
 Location = str | Path
-StudyLike = Study | pd.DataFrame | Location
+StudyLike: TypeAlias = Study | pd.DataFrame | Location
 
 
 def read_study(source: StudyLike, config: Mapping[str, Any] | None = None) -> Study:

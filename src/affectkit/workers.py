@@ -40,10 +40,12 @@ class Workers:
         the work holds the interpreter's lock or draws from a global random generator. Every job
         gets one BLAS thread, so that results do not depend on the number of cores.
         """
+        if not jobs:
+            return
         backend = {"backend": "loky", "inner_max_num_threads": 1}
         with (
             threadpool_limits(1),
             parallel_config(**backend) if processes else parallel_config("threading"),
         ):
-            parallel = Parallel(max(1, min(self.count, len(jobs))), return_as="generator")
+            parallel = Parallel(min(self.count, len(jobs)), return_as="generator")
             yield from self.progress(parallel(delayed(work)(job) for job in jobs), len(jobs), label)

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import resample
 
 from affectkit.simulate.eeg import write_edf
 from tests.studies import CHANNELS, noisy_trial, write_edf_study
@@ -62,7 +63,7 @@ def spoil(kind, study):
     elif kind == "lacks a channel":
         write_edf(file, samples[:3], CHANNELS[:3])
     elif kind == "another rate":
-        write_edf(file, samples.repeat(2, axis=1), CHANNELS, rate_hz=256)
+        write_edf(file, resample(samples, 2 * samples.shape[1], axis=1), CHANNELS, rate_hz=256)
     elif kind == "flat channel":
         write_edf(file, samples * [[1], [1], [0], [1]], CHANNELS)
 

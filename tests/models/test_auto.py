@@ -37,7 +37,7 @@ def test_a_subset_of_inputs_scores_as_a_model_fitted_on_it_alone():
 
 @pytest.fixture(scope="module")
 def two_signals(tmp_path_factory):
-    effects = {"eeg": 0.35, "face": 0.25}
+    effects = {"eeg": 0.35, "face": 0.5}
     return simulate_study(tmp_path_factory.mktemp("two"), clips=30, trial_s=4, effects=effects)
 
 

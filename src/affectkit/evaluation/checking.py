@@ -92,15 +92,17 @@ def _check_files(checkup: Checkup, modality: str, extractor: Extractor, options:
         return [(job, result) for job, result in zip(jobs, results, strict=True) if result]
 
     opened = each(_inspect, plan_jobs(checkup.study, modality, extractor), f"Opening {modality}")
-    recordings = [recording for _, result in opened for recording in result["recordings"]]
+    recordings: list[Any] = [(job, *one) for job, result in opened for one in result["recordings"]]
     for _, result in opened:
         checkup.problems += result["problems"]
     if not recordings:
         return []
     checkup.quality[modality] = pd.DataFrame(
-        {"file": name, **quality} for name, _, quality in recordings
+        {"file": f"{job.name} {part}".strip(), **quality} for job, part, _, quality in recordings
     )
-    settled = extractor.settled({name: facts for name, facts, _ in recordings})
+    settled = extractor.settled(
+        {f"{job.title} {part}".strip(): facts for job, part, facts, _ in recordings}
+    )
     sound = [replace(job, extractor=settled) for job, result in opened if not result["problems"]]
     return each(partial(FileJob.measure, cache=options.store), sound, f"Measuring {modality}")
 
@@ -111,7 +113,7 @@ def _inspect(job: FileJob) -> dict[str, Any]:
         recording = job.recording(parts, index)
         with job.blaming(index):
             facts, quality = job.extractor.survey(recording), job.extractor.quality(recording)
-        recordings.append((f"{job.name} ({part})" if part else job.name, facts, quality))
+        recordings.append((part, facts, quality))
 
     def cut(index: int) -> None:
         with job.blaming(index):

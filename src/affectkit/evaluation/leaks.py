@@ -1,6 +1,7 @@
 """Refuse splits that could only give a wrong score."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -36,20 +37,17 @@ def _copied_columns(features: Features) -> list[tuple[int, int]]:
     table = pd.DataFrame(np.hstack([block.flat for block in trials.blocks.values()]))
     copies = table[table.duplicated(keep=False)]
     copies = copies[copies.where(copies % 1 > 0).nunique(axis=1) >= FEWEST_FRACTIONS]
-    groups = copies.groupby(list(copies.columns), dropna=False).groups.values()
-    return [
-        (trials.trial_ids[a], trials.trial_ids[b])
-        for rows in groups
-        for a in rows
-        for b in rows
-        if a < b
-    ]
+    groups = copies.groupby(pd.util.hash_pandas_object(copies, index=False)).groups.values()
+    return [pair for rows in groups for pair in combinations(trials.trial_ids[rows], 2)]
 
 
 def describe_pair(study: Study, pair: np.ndarray) -> str:
     def describe(trial_id: int) -> str:
         sources = (study.trials[modality][trial_id] for modality in study.modalities)
-        names = [*study.trial_names([trial_id]), *(one.path.name for one in sources if one)]
+        names = [
+            *study.trial_names(np.array([trial_id])),
+            *(one.path.name for one in sources if one),
+        ]
         return f"{study.place(trial_id)} ({listed(names)})"
 
     return (

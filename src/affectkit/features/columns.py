@@ -63,7 +63,8 @@ def _block_of(study: Study, name: str) -> str:
 
 def column_blocks(study: Study, columns: Sequence[Column]) -> tuple[dict[str, Block], list[Note]]:
     """A block per group of columns, with a row per trial."""
-    blocks, notes = {}, []
+    blocks: dict[str, Block] = {}
+    notes: list[Note] = []
     for block, level in LEVELS.items():
         values: dict[str, np.ndarray] = {}
         for column in (column for column in columns if column.block == block):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from affectkit.errors import InputError, listed
 from affectkit.features.blocks import Block, Features
-from affectkit.features.cache import Cache
+from affectkit.features.cache import Cache, digest
 from affectkit.features.columns import column_blocks
 from affectkit.features.extractor import Extractor
 from affectkit.features.jobs import FileJob, plan_jobs, unlike_the_others
@@ -28,39 +28,42 @@ def extract(
     """Return the features, and the recipe with its channels and rates settled."""
     workers, cache = workers or Workers(), cache or Cache()
     extractors, done = dict(recipe.extractors), {}
-    for modality in recipe.extractors.keys() & set(study.modalities):
+    for modality in (one for one in recipe.extractors if one in study.modalities):
         extractors[modality], done[modality] = _settle(study, recipe, modality, workers, cache)
-    done = {modality: done[modality] for modality in recipe.extractors if modality in done}
     return assemble(study, recipe, done), replace(recipe, extractors=extractors, settled=True)
 
 
 def _settle(
     study: Study, recipe: Recipe, modality: str, workers: Workers, cache: Cache
 ) -> tuple[Extractor, Done]:
-    unsettled = recipe.extractors[modality]
-    jobs = plan_jobs(study, modality, unsettled, recipe.step_s)
+    extractor = recipe.extractors[modality]
+    jobs = plan_jobs(study, modality, extractor, recipe.step_s)
 
-    def run(extractor: Extractor) -> Done:
-        ready = [replace(job, extractor=extractor) for job in jobs]
-        if recipe.clean_from_rest:
-            ready = _with_frozen_cleaning(study, ready)
-        work = partial(FileJob.measure, cache=cache)
-        results = workers.map(work, ready, f"Reading {modality}", extractor.IN_PROCESSES)
-        return list(zip(ready, results, strict=True))
+    def run(chosen: Sequence[FileJob], settle: bool = False) -> list[dict[str, Any]]:
+        work = partial(FileJob.measure, cache=cache, settle=settle)
+        return list(workers.map(work, chosen, f"Reading {modality}", extractor.IN_PROCESSES))
 
-    if recipe.settled:
-        return unsettled, run(unsettled)
-    # Files nearly always agree, so go by the first and avoid opening every one twice.
-    guess = unsettled.settled({str(jobs[0].source): jobs[0].survey(cache)})
-    done = run(guess)
-    settled = unsettled.settled(
-        {
-            str(replace(job.source, part=part)): facts
-            for job, result in done
-            for part, facts in result["facts"].items()
-        }
-    )
-    return settled, done if settled == guess else run(settled)
+    results: dict[int, dict[str, Any]] = {}
+    if not recipe.settled:
+        # Files nearly always agree, so each goes by itself first and only the odd ones are redone.
+        results = dict(enumerate(run(jobs, settle=True)))
+        extractor = extractor.settled(
+            {
+                f"{job.title} {part}".strip(): facts
+                for job, result in zip(jobs, results.values(), strict=True)
+                for part, facts in result["facts"].items()
+            }
+        )
+    jobs = [replace(job, extractor=extractor) for job in jobs]
+    if recipe.clean_from_rest:
+        jobs = _with_frozen_cleaning(study, jobs)
+    left = [
+        index
+        for index, job in enumerate(jobs)
+        if index not in results or set(results[index]["used"]) != {digest(job.extractor)}
+    ]
+    results |= zip(left, run([jobs[index] for index in left]), strict=True)
+    return extractor, [(job, results[index]) for index, job in enumerate(jobs)]
 
 
 def _with_frozen_cleaning(study: Study, jobs: Sequence[FileJob]) -> list[FileJob]:
@@ -86,7 +89,9 @@ def assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
             notes += [Note(text, job.name) for text in result["notes"]]
             for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
                 counts[trial_id] = max(counts[trial_id], trial["rows"])
-                notes += [Note(text, *study.trial_names([trial_id])) for text in trial["notes"]]
+                notes += [
+                    Note(text, *study.trial_names(np.array([trial_id]))) for text in trial["notes"]
+                ]
                 measured = any(not np.isnan(values).all() for values in trial["values"].values())
                 if measured and job.extractor.LEVEL == "row":
                     spans.append(
@@ -118,7 +123,7 @@ def _stack(
                 empty = np.full((counts.sum(), *map(len, axes.values())), np.nan, np.float32)
                 blocks[name] = Block(empty, axes, modality, job.extractor.LEVEL)
             elif axes != blocks[name].axes:
-                raise InputError(f"{job.places[0]}: {job.source}: {unlike_the_others(name)}")
+                raise InputError(f"{job.title}: {unlike_the_others(name)}")
         for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
             first = first_rows[trial_id]
             count = trial["rows"] if job.extractor.LEVEL == "row" else counts[trial_id]

@@ -89,8 +89,8 @@ class Extractor(BaseModel, ABC):
     def settled(self, facts: Mapping[str, Facts]) -> Self:
         """Fill in what is still open from the surveys of the files, given by file name.
 
-        It is called on the unsettled extractor with the first file, and again with all of them;
-        should the answers differ, the work is redone. A saved model's extractor stays as it is.
+        It is called on the unsettled extractor with each file alone, and again with all of them;
+        where the answers differ, the file is redone. A saved model's extractor stays as it is.
         """
         return self
 

@@ -48,15 +48,18 @@ class FileJob:
         path, folder = self.source.path, self.config.folder
         return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
-    def survey(self, cache: Cache) -> Mapping[str, Any]:
-        def compute() -> dict[str, Any]:
-            return dict(self.extractor.survey(self.recording(self.read(), 0)))
+    @property
+    def title(self) -> str:
+        """The file with its first line in the table, for messages."""
+        return f"{self.places[0]}: {self.source}"
 
-        return cache.remember([*self._key(), "survey", self.cuts[0].part], compute)
+    def measure(self, cache: Cache, settle: bool = False) -> dict[str, Any]:
+        """Return the file's `facts` and `notes`, the `axes` of each set, and the `trials`.
 
-    def measure(self, cache: Cache) -> dict[str, Any]:
-        """Return the `facts` and `notes` of the file, the `axes` of each set, and the `trials`."""
-        return cache.remember([*self._key(), self.step_s, self.cuts], self._measure)
+        With `settle` the extractor first settles on this file alone, and `used` has its digest.
+        """
+        key = [*self._key(), self.step_s, self.cuts, settle]
+        return cache.remember(key, lambda: self._measure(settle))
 
     def calibrated(self, index: int) -> Extractor:
         recording = self.recording(self.read(), index)
@@ -113,20 +116,23 @@ class FileJob:
         kind = "".join(source.path.suffixes)
         return [self.modality, files, kind, source.in_memory, reader, reading, self.extractor]
 
-    def _measure(self) -> dict[str, Any]:
+    def _measure(self, settle: bool) -> dict[str, Any]:
         parts = self.read()
-        result: dict[str, Any] = {"facts": {}, "notes": [], "axes": {}, "trials": []}
+        result: dict[str, Any] = {"facts": {}, "used": [], "notes": [], "axes": {}, "trials": []}
         for part, indices in groupby(range(len(self.cuts)), lambda index: self.cuts[index].part):
             first, *others = indices
-            recording = self.recording(parts, first)
+            recording, extractor = self.recording(parts, first), self.extractor
             with self.blaming(first):
-                result["facts"][part] = dict(self.extractor.survey(recording))
+                result["facts"][part] = facts = dict(extractor.survey(recording))
+                if settle:
+                    extractor = extractor.settled({str(self.source): facts})
                 samples = _samples_digest(recording)
-                recording = self.extractor.prepare(recording)
+                recording = extractor.prepare(recording)
+            result["used"].append(digest(extractor))
             result["notes"] += recording.notes
             for index in (first, *others):
                 with self.blaming(index):
-                    trial, axes = self._measure_trial(recording, index)
+                    trial, axes = self._measure_trial(extractor, recording, index)
                     for name, own in axes.items():
                         if result["axes"].setdefault(name, own) != own:
                             raise InputError(unlike_the_others(name))
@@ -134,11 +140,11 @@ class FileJob:
         return result
 
     def _measure_trial(
-        self, recording: Recording, index: int
+        self, extractor: Extractor, recording: Recording, index: int
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         trial = self.trial(recording, index)
         if len(trial.starts_s):
-            blocks, notes = self.extractor.measure(recording, trial)
+            blocks, notes = extractor.measure(recording, trial)
         else:
             blocks, notes = {}, (f"The {self.modality} is shorter than one window.",)
         measured = {

@@ -87,10 +87,11 @@ def measure_person(recordings: Features, calibration: Calibration) -> Reference:
     """Each feature's mean and, where there is a whole session to tell it from, its spread."""
     reference = {}
     for name, block in recordings.blocks.items():
-        # Nobody reacts or is shown anything at rest, so such columns have no resting level.
-        restless = calibration.kind == "baseline" and name == "trial_columns"
-        if block.level == "row" and not restless:
+        if block.level == "row":
             mean, spread = column_moments(block.values)
+            if name == "trial_columns":
+                # A reaction time, say, has no value at rest, and then stays as it is.
+                mean = np.nan_to_num(mean)
             usable = (spread > 0) & (calibration.kind == "unlabelled")
             reference[name] = {"mean": mean, "spread": np.where(usable, spread, np.float32(1))}
     return reference
