@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from affectkit.errors import InputError, listed
 from affectkit.study.config import Config
 from affectkit.study.notes import Note
-from affectkit.study.recognising import modalities_of
+from affectkit.study.recognising import ARRAY_SUFFIXES, modalities_of
 from affectkit.study.sources import STREAMS
 
 _START, _END = r"(?<![a-z0-9])", r"(?![a-z0-9])"
@@ -117,6 +117,9 @@ def _recognised(folder: Path) -> dict[str, list[Found]]:
         if path.is_file() and not is_skipped and not file.name.startswith((".", "trials.")):
             for modality in modalities_of(path):
                 files.setdefault(modality, []).append(file)
+    # Beside a device's own files, arrays are an experiment's logs or someone's results.
+    if from_devices := [one for one in files.get("eeg", ()) if one.suffix not in ARRAY_SUFFIXES]:
+        files["eeg"] = from_devices
     # Where recordings name their person, a file that names nobody is a stimulus or a result.
     if any(SUBJECT.search(str(file)) for some in files.values() for file in some):
         files = {

@@ -10,6 +10,7 @@ from affectkit.study.bids import bids_people, bids_recordings, is_bids, with_eve
 from affectkit.study.building import build_study
 from affectkit.study.config import Config
 from affectkit.study.finding import find_recordings
+from affectkit.study.notes import Note
 from affectkit.study.recognising import EEG_SUFFIXES
 from affectkit.study.study import Study
 
@@ -37,22 +38,26 @@ def read_study(path: Path) -> Study:
     ]
     if table is not None:
         return build_study(read_table(table, expect=["subject"]), config, str(table), facts)
-    if is_bids(folder) and path.is_dir():
-        recordings = bids_recordings(folder)
-        config = with_events_as_trials(config, recordings)
-        return build_study(
-            recordings, config, f"the recordings in {folder}", bids_people(folder) + facts
-        )
     if path.is_file() and path != config.path:
-        recordings = pd.DataFrame({"subject": path.name.split(".")[0], "eeg": path.name}, index=[1])
-        return build_study(recordings, config.with_defaults("markers", trials="*"), str(path))
-    if not config.path.is_file():
+        recording = pd.DataFrame({"subject": path.name.split(".")[0], "eeg": path.name}, index=[1])
+        return build_study(recording, config.with_defaults("markers", trials="*"), str(path))
+    if not config.path.is_file() and not is_bids(folder):
         raise InputError(
             f"{path} holds no trials.csv. Name the table itself, or draft one with "
             "`affectkit init`."
         )
+    recordings, config, notes = list_recordings(config)
+    name = f"the recordings in {folder}"
+    return build_study(recordings, config, name, bids_people(folder) + facts, notes)
+
+
+def list_recordings(config: Config) -> tuple[pd.DataFrame, Config, list[Note]]:
+    """A row for each recording in a folder without a table, and the settings that cut them."""
+    if is_bids(config.folder) and not config.tables.get("files"):
+        recordings = bids_recordings(config.folder)
+        return recordings, with_events_as_trials(config, recordings), []
     recordings, notes = find_recordings(config)
-    return build_study(recordings, config, f"the recordings in {folder}", facts, notes)
+    return recordings, config, notes
 
 
 def find_table(folder: Path, stem: str) -> Path | None:

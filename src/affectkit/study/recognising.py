@@ -6,9 +6,10 @@ from pathlib import Path
 
 from affectkit.signals.eeg.names import standard_name
 
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 EEG_SUFFIXES = (
     *(".edf", ".bdf", ".vhdr", ".set", ".fif", ".fif.gz", ".cnt", ".gdf", ".mff", ".cdt"),
-    *(".npy", ".npz", ".mat"),
+    *ARRAY_SUFFIXES,
 )
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz")
@@ -19,7 +20,7 @@ TELLTALES = {
     "face": r"\bau\d\d(_[rc])?\b",
     "eeg": r"openbci|exg channel|raw_tp9|eeg\.af3|labels:counter",
     "gaze": r"gaze.?(point|x\b|pos)|pupil|\b[fblr]pogx|\b[lr] (por|dia) |x_(deg|px)\b",
-    "body": r"\b(eda|gsr|ecg|ppg|bvp|resp(iration)?)\b(?!\.)",
+    "body": r"\b(eda|gsr|ecg|ppg|bvp|respiration)\b(?!\.)",
 }
 SHEET_WORDS = r"\.this(n|trialn)\b|psychopyversion|experimentname"
 XDF_KINDS = {
