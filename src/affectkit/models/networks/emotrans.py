@@ -42,14 +42,16 @@ class FeatureTokens(nn.Module):
     def __init__(self, tokens: int, features: int, width: int, feature_attention: bool) -> None:
         super().__init__()
         self.select = FeatureAttention(tokens * features, width) if feature_attention else None
-        self.weight = nn.Parameter(0.1 * torch.randn(tokens, features, width) / features**0.5)
+        self.weight = nn.Parameter(0.1 * torch.randn(tokens, features, width))
         self.identity = nn.Parameter(0.1 * torch.randn(tokens, width))
 
     def forward(self, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         if self.select is not None:
             values = self.select(values, mask)
         embedded = torch.einsum("btf,tfw->btw", masked(values, mask), self.weight)
-        return embedded + self.identity, mask.amax(dim=2)
+        # A token of many features, such as connectivity, must not drown one of few.
+        counts = mask.sum(dim=2, keepdim=True).clamp(min=1)
+        return embedded / counts.sqrt() + self.identity, mask.amax(dim=2)
 
 
 class CropToken(nn.Module):

@@ -139,7 +139,7 @@ class Centre(nn.Module):
 
 
 class Branch(nn.Module):
-    """One signal, from its inputs to a centred projection and a mask of the rows that have it."""
+    """One signal, from its inputs to a centred output and a mask of the rows that have it."""
 
     def __init__(
         self,
@@ -163,8 +163,7 @@ class Branch(nn.Module):
         self.layers = nn.ModuleList(
             EncoderLayer(width, heads, dropout, iffn) for _ in range(layers)
         )
-        self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, width // 2))
-        self.centre = Centre(width // 2)
+        self.centre = Centre(width)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
         parts = [one(inputs[name], inputs[f"{name}_mask"]) for name, one in self.tokenisers.items()]
@@ -174,7 +173,7 @@ class Branch(nn.Module):
         # Each input counts the same, however many tokens it has.
         shares = torch.cat([part_mask / part_mask.shape[1] for _, part_mask in parts], dim=1)
         present = mask.amax(dim=1)
-        return self.centre(self.project(masked_mean(tokens, shares)), present), present
+        return self.centre(masked_mean(tokens, shares), present), present
 
 
 def cosine_loss(first: Tensor, second: Tensor, present: Tensor) -> Tensor:
@@ -211,19 +210,23 @@ class ICTD(nn.Module):
                 for name, shapes in branches.items()
             }
         )
-        self.classifier = nn.Linear(len(branches) * (width // 2), outputs)
+        # With no bias, the projection of a centred output is itself centred.
+        self.projections = nn.ModuleList(nn.Linear(width, width // 2, bias=False) for _ in branches)
+        self.classifier = nn.Sequential(
+            nn.Dropout(dropout), nn.Linear(len(branches) * width, outputs)
+        )
 
     def forward(self, **inputs: Tensor) -> Tensor:
-        return self._classify([branch(inputs)[0] for branch in self.branches.values()])
+        outputs = [branch(inputs)[0] for branch in self.branches.values()]
+        return self.classifier(torch.cat(outputs, dim=1))
 
     def with_cosine_loss(self, **inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The logits, and the loss that aligns the projections of two branches."""
         (first, has_first), (second, has_second) = (one(inputs) for one in self.branches.values())
-        return self._classify([first, second]), cosine_loss(first, second, has_first * has_second)
+        projected = self.projections[0](first), self.projections[1](second)
+        logits = self.classifier(torch.cat([first, second], dim=1))
+        return logits, cosine_loss(*projected, has_first * has_second)
 
     def attention(self, **inputs: Tensor) -> dict[str, Tensor]:
         """Each layer's weights, shape (batch, heads, tokens, tokens)."""
         return attention_weights(self, **inputs)
-
-    def _classify(self, projections: list[Tensor]) -> Tensor:
-        return self.classifier(torch.cat(projections, dim=1))

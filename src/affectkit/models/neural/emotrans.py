@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from affectkit.features.blocks import Block, Features
 from affectkit.features.recipe import Inputs, Needs
@@ -27,6 +27,9 @@ class EmoTransSettings(TransformerSettings):
     epochs: PositiveInt = 60
     learning_rate: PositiveFloat = 2e-3
     noise: NonNegativeFloat = 0.3
+    patience: NonNegativeInt = 20
+    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
+    select_p: float = Field(default=0.05, gt=0, le=1)
 
 
 class EmoTransModel(NetworkModel):
@@ -52,7 +55,7 @@ class EmoTransModel(NetworkModel):
         if "face_crops" in features.blocks and features["face_crops"].axes["step"]:
             crops = features["face_crops"].values
             seen = np.isfinite(crops[:, :, 0, 0]).astype(np.float32)
-            inputs["crops"] = Input(crops, shared_axes=(1, 2, 3), noisy=False)
+            inputs["crops"] = Input(crops, shared_axes=(1, 2, 3), noisy=False, selectable=False)
             inputs["crops_mask"] = Input(seen, scaled=False, noisy=False)
         return inputs
 

@@ -27,8 +27,8 @@ NOISY = ("traits", "room")
 class GazeTraitSettings(LayerSettings):
     context_width: PositiveInt = 16
     layers: PositiveInt = 1
-    position: bool = True
-    """Where no watched face gives regions, say by x and y where the gaze was."""
+    stand_ins: bool = True
+    """Add the pupil's change from the trial's start, and x and y where no face gives regions."""
     epochs: PositiveInt = 200
     batch_size: int = Field(default=32, ge=2)
     learning_rate: PositiveFloat = 3e-4
@@ -47,7 +47,7 @@ class GazeTraitModel(NetworkModel):
     }
 
     def needs(self, inputs: Inputs) -> Needs:
-        gaze = ("gazetrait_steps", "gaze_steps") if self.settings.position else ("gazetrait_steps",)
+        gaze = ("gazetrait_steps", *(arranging.EYE_SEQUENCES if self.settings.stand_ins else ()))
         sets = (*arranging.offered(inputs, gaze), *inputs.column_blocks)
         wanted = "eye-tracker recordings (a 'gaze' column), or columns such as traits"
         return arranging.needing(sets, inputs, "gazetrait", wanted)
@@ -68,11 +68,15 @@ class GazeTraitModel(NetworkModel):
 
 
 def _gaze(features: Features) -> np.ndarray:
-    """The paper's measures at each step, and the position in rows that have no regions."""
+    """The paper's measures at each step, and our stand-ins for what a study may lack."""
     steps = features["gazetrait_steps"]
     if "gaze_steps" not in features.blocks:
         return steps.values
-    position = features["gaze_steps"].select("feature", ["x", "y"]).values
-    position = arranging.fewer_steps(position, steps.values.shape[1])
+    change, position = (
+        arranging.fewer_steps(
+            features[name].select("feature", labels).values, steps.values.shape[1]
+        )
+        for name, labels in (("pupil_steps", ["change"]), ("gaze_steps", ["x", "y"]))
+    )
     position[steps.select("feature", list(LANDMARK_REGIONS)).present] = np.nan
-    return np.concatenate([steps.values, position], axis=2)
+    return np.concatenate([steps.values, change, position], axis=2)
