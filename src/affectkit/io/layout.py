@@ -136,18 +136,17 @@ def _find_header(rows: list[list[str]], wanted: set[str]) -> tuple[int, int]:
     """The header's place among the rows, and how many of the wanted names it holds."""
     extents = [_extent(row) for row in rows]
     usual = max(median_low(extents[len(rows) // 2 :]), min(2, max(extents)))
-    if wanted:
-        hits = [len(wanted.intersection(map(str.casefold, map(str.strip, row)))) for row in rows]
-        if max(hits):
-            place = max(range(len(rows)), key=lambda at: (hits[at], min(extents[at], usual)))
-            return place, hits[place]
-    worded = []
-    for place, row in enumerate(rows):
-        if _is_worded(row):
-            if extents[place] >= usual:
-                return place, 0
-            worded.append(place)
-    return max(worded, key=extents.__getitem__, default=0), 0
+    worded = [place for place, row in enumerate(rows) if _is_worded(row)]
+    widest = max(worded, key=extents.__getitem__, default=0)
+    likely = next((place for place in worded if extents[place] >= usual), widest)
+    # A row of numbers further down is data, even if a cell of it spells a wanted name.
+    last = likely if worded and extents[likely] >= usual else len(rows) - 1
+    hits = {
+        place: len(wanted.intersection(cell.strip().casefold() for cell in rows[place]))
+        for place in sorted({*range(last + 1), *worded})
+    }
+    best = max(hits, key=lambda place: (hits[place], min(extents[place], usual)))
+    return (best, hits[best]) if hits[best] else (likely, 0)
 
 
 def _is_units(fields: Sequence[str], below: Sequence[str]) -> bool:

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from affectkit.errors import InputError
 
-_MISSING = ("", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>")
-_MISSING += ("nan", "-nan", "-nan(ind)", "null", "none", "missing")
+_MISSING = ["", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>"]
+_MISSING += ["nan", "-nan", "-nan(ind)", "null", "none", "missing"]
 MISSING = sorted(
     {"NaN", *(spell(word) for word in _MISSING for spell in (str.lower, str.upper, str.title))}
 )
@@ -113,5 +113,5 @@ def _fit(cells: pa.Array, pattern: str) -> np.ndarray:
 def _refusal(column: pd.Series, where: object, wrong: np.ndarray, cause: str) -> InputError:
     first = int(wrong.argmax())
     within = "" if column.name is None else f" in column '{column.name}'"
-    value = str(column.iloc[first])[:60]
+    value = str(column.iloc[first]).strip()[:60]
     return InputError(f"{where}, line {column.index[first]}: '{value}'{within} {cause}")

@@ -23,7 +23,8 @@ from affectkit.signals.recording import Marker
 NAME = re.compile(r"(?P<run>.+?)(_recording-(?P<label>[a-zA-Z0-9+]+))?_physio\.tsv(\.gz)?")
 EYE_LABELS = ("eye1", "eye2", "eye3", "left", "right", "cyclopean", "gaze", "pupil")
 SAMPLES = {"time": "timestamp onset time", "x": "xcoordinate", "y": "ycoordinate"}
-SAMPLES |= {"pupil": "pupilsize <eye>pupildiameter pupildiameter<eye>"}
+SAMPLES |= {"pupil": "pupilsize"}
+SAMPLES |= {f"{eye}_pupil": f"{eye}pupildiameter pupildiameter{eye}" for eye in ("left", "right")}
 EVENTS = {"time": "onset", "duration": "duration", "event": "trialtype", "label": "message"}
 
 

@@ -59,6 +59,7 @@ class Draft:
         other.sort()
         if not len(self.time_s):
             self.time_s, self.lines = other.time_s, other.lines
+            self.positions, self.pupils = {}, {}
         elif len(other.time_s) and not np.array_equal(self.time_s, other.time_s):
             self.notes.append("Signals with their own time stamps were interpolated to one set.")
         if other.positions:
@@ -115,7 +116,7 @@ def finish(draft: Draft, options: GazeOptions) -> Gaze:
         screen=screen,
         head_mounted=draft.head_mounted,
         wraps=options.wraps,
-        markers=tuple(Marker(time_s - start_s, *rest) for time_s, *rest in markers),
+        markers=tuple(marker._replace(time_s=marker.time_s - start_s) for marker in markers),
         clock_s=draft.clock_s + start_s,
         notes=tuple(dict.fromkeys(draft.notes)),
     )
@@ -150,7 +151,7 @@ class _Axes:
 
 
 def _screen(own: Screen, options: GazeOptions) -> Screen:
-    stated = {
+    stated: dict[str, Any] = {
         "size_px": options.screen_px,
         "size_mm": options.screen_mm,
         "distance_mm": options.distance_mm,
@@ -166,17 +167,17 @@ def _blank_lost(draft: Draft, codes: tuple[float, ...]) -> None:
     for eye, sizes in draft.pupils.items():
         coded = (sizes <= 0) | (sizes > 1e7) | np.isin(sizes, codes)
         draft.pupils[eye] = np.where(coded, np.nan, sizes)
-        blanked |= coded.any()
+        blanked |= bool(coded.any())
     for eye, points in draft.positions.items():
         x, y = points.T
         coded = (x == y) & ((x == 0) | (x == -1))
         if draft.position_unit in ("deg", "rad") or draft.centred:
             # Here 0, 0 is a likely place to look, so the pupil must be lost too.
-            sizes = [draft.pupils[eye]] if eye in draft.pupils else list(draft.pupils.values())
-            coded &= np.isnan(sizes).all(axis=0) if sizes else False
+            pupils = [draft.pupils[eye]] if eye in draft.pupils else list(draft.pupils.values())
+            coded &= np.isnan(pupils).all(axis=0) if pupils else False
         coded |= np.isin(x, codes) | np.isin(y, codes) | (np.abs(x) + np.abs(y) > 1e7)
         points[coded | np.isnan(x + y)] = np.nan
-        blanked |= coded.any()
+        blanked |= bool(coded.any())
     if blanked:
         draft.notes.append("Zeros and other codes for lost tracking were read as missing.")
 

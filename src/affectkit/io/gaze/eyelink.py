@@ -129,7 +129,7 @@ def _rows_by_eyes(lines: _Lines, notes: list[str]) -> dict[tuple[str, ...], np.n
         return {("left", "right") if binocular else ("both",): lines.is_sample}
     rows: dict[tuple[str, ...], np.ndarray] = {}
     # A block runs to the next START if its END is missing. Digits outside are from messages.
-    edges = sorted([line for line, _ in starts + lines.entries["END"]] + [len(lines.array)])
+    edges = np.sort([*(line for line, _ in starts + lines.entries["END"]), len(lines.array) + 1])
     for line, words in starts:
         eyes = tuple(EYE_OF_WORD[word] for word in ("LEFT", "RIGHT") if word in words)
         block = slice(line, edges[np.searchsorted(edges, line, side="right")])

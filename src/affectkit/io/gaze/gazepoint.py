@@ -37,7 +37,7 @@ PUPILS = {
 
 
 def has_fields(names: Sequence[str]) -> bool:
-    return bool(by_role.match(names, {"any": "[fblr]pogx [lr]pmm [lr]pcx"}))
+    return bool(by_role.match(names, {"any": "[fblr]pogx [lr]pmm [lr]pd"}))
 
 
 def find_roles(names: Sequence[str]) -> tuple[Roles, str]:

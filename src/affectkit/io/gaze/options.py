@@ -61,7 +61,7 @@ class GazeOptions(BaseModel):
     pupil_unit: Literal["mm", "m", "px", "arbitrary", "area", "mm2"] | None = None
     lost: tuple[float, ...] = ()
     """Values that stand for a lost sample, besides empty cells and the usual zeros."""
-    min_confidence: float = Field(0.6, ge=0, allow_inf_nan=False)
+    min_confidence: float = Field(default=0.6, ge=0, allow_inf_nan=False)
     head_mounted: bool | None = None
     wraps: bool = False
     """Whether x is a longitude in degrees, as in 360-degree video."""

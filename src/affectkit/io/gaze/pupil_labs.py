@@ -14,10 +14,10 @@ from affectkit.io.gaze.roles import Columns
 from affectkit.io.tables import SampleFile, to_numbers
 from affectkit.signals.recording import Marker
 
-HEADER_NAMES = ("gaze_timestamp", "pupil_timestamp", "start_timestamp", "confidence", "label")
-HEADER_NAMES += ("timestamp [ns]", "start timestamp [ns]")
-FILE_NAMES = ("gaze_positions", "gaze", "pupil_positions", "3d_eye_states", "pupil", "fixations")
-FILE_NAMES += ("saccades", "blinks", "annotations", "events")
+HEADER_NAMES = ["gaze_timestamp", "pupil_timestamp", "start_timestamp", "confidence", "label"]
+HEADER_NAMES += ["timestamp [ns]", "start timestamp [ns]"]
+FILE_NAMES = ["gaze_positions", "gaze", "pupil_positions", "3d_eye_states", "pupil", "fixations"]
+FILE_NAMES += ["saccades", "blinks", "annotations", "events"]
 # The columns that tell each table, in the order of reading: gaze gives the time stamps.
 SIGNS = {
     "core gaze": ("gazetimestamp|timestamp|worldtimestamp", "normposx", "basedata|gazetimestamp"),

@@ -180,7 +180,7 @@ def _labelled_events(columns: Columns, prefix: str, eye: str, draft: Draft) -> l
     step_s = usual_step(draft.time_s)
     held_s = np.diff(draft.time_s, append=np.inf)
     ends_s = draft.time_s + np.where(held_s < 2 * step_s, held_s, step_s)
-    found = []
+    found: list[Events] = []
     for kind, values in numbers.items():
         firsts, lasts = numbered_runs(values)
         onsets_s = draft.time_s[firsts]

@@ -11,8 +11,8 @@ from affectkit.io.tables import SampleFile
 from affectkit.signals.gaze.recording import Screen
 from affectkit.signals.recording import Marker
 
-HEADER_NAMES = ("Timestamp", "RecordingTimestamp", "Recording timestamp", "GazePointX")
-HEADER_NAMES += ("Recording timestamp [ms]", "Recording timestamp [μs]", "Sensor", "PupilLeft")
+HEADER_NAMES = ["Timestamp", "RecordingTimestamp", "Recording timestamp", "GazePointX"]
+HEADER_NAMES += ["Recording timestamp [ms]", "Recording timestamp [μs]", "Sensor", "PupilLeft"]
 GAZE = "gazepoint<eye>{0}(a?dcspx|dacspx|px)? gazepoint{0}<eye>"
 SAMPLES = {
     "time": "recordingtimestamp(ms|us)? timestamp",

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from numpy import nan
+from numpy.testing import assert_allclose
+
+from affectkit.errors import InputError
+from affectkit.io.samples import CUT_ROW_NOTE
+from tests.io.gaze.exports import PLAIN
+
+
+def stamped(*stamps):
+    return "time,pupil_mm\n" + "".join(f"{stamp},{3 + at}\n" for at, stamp in enumerate(stamps))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        PLAIN.replace(",", ";").replace(".", ","),
+        PLAIN.replace(
+            "time,x_deg,y_deg,pupil_mm", "Time (s),Gaze X [°],Gaze Y [°],Pupil size [mm]"
+        ),
+        PLAIN + "5.04,1",
+    ],
+)
+def test_the_plain_form_needs_no_description(read, text):
+    gaze = read(text)
+    assert_allclose(gaze.time_s, [0, 0.01, 0.02, 0.03])
+    assert_allclose(gaze.positions["both"], [[0, 0], [1, 2], [nan, nan], [3, 4]])
+    assert_allclose(gaze.pupils["both"], [3, 3.5, nan, 4])
+    assert (gaze.position_unit, gaze.pupil_unit, gaze.clock_s) == ("deg", "mm", 5)
+    assert [marker.label for marker in gaze.markers] == ["go"]
+    assert gaze.notes == (() if text.endswith("\n") else (CUT_ROW_NOTE,))
+
+
+@pytest.mark.parametrize(
+    "header", ["time,x,y,pupil", "time,x_px,y_px,pupil_mm", "t,x_deg,y_deg,pupil"]
+)
+def test_zeros_are_lost_tracking_not_the_top_left_corner(read, header):
+    rows = (f"{at / 100},{'0,0,0' if 400 <= at < 600 else '960,540,4'}" for at in range(1000))
+    gaze = read("\n".join([header, *rows]))
+    assert np.isnan(gaze.positions["both"]).mean() == 0.2
+    assert np.isnan(gaze.pupils["both"]).mean() == 0.2
+    assert np.nanmean(gaze.pupils["both"]) == 4
+    assert np.nanmin(gaze.positions["both"]) == 540
+
+
+def test_any_table_can_be_described(read):
+    gaze = read(
+        "Zeit;hx;hy;d;ok;code\n0;250;0;0,003;true;0\n10;-999;5;0,004;true;7\n20;5;5;0,005;false;7\n",
+        columns={"time": "zeit", "left_x": "hx", "left_y": "hy", "left_pupil": "d"}
+        | {"left_valid": "ok", "marker": "code"},
+        time_unit="ms",
+        position_unit="px",
+        pupil_unit="m",
+        centred=True,
+        y_up=True,
+        lost=[-999],
+        screen_px=(1000, 1000),
+        screen_mm=(800, 400),
+        distance_mm=200,
+    )
+    assert_allclose(gaze.positions["left"], [[45, 0], [nan, nan], [nan, nan]])
+    assert_allclose(gaze.pupils["left"], [3, 4, nan])
+    assert gaze.markers == ((0.01, "7", 0.02),)
+
+
+def test_a_table_without_header_or_time(read):
+    gaze = read("1.5\t2\n3\t4\n", columns={"x": 1, "y": 2}, rate_hz=50, position_unit="deg")
+    assert gaze.positions["both"].tolist() == [[1.5, 2], [3, 4]]
+    assert gaze.time_s.tolist() == [0, 0.02]
+
+
+def test_a_list_of_events_is_a_recording(read):
+    gaze = read("kind,onset,duration,x_deg,y_deg\nfixation,1,0.25,3,4\nblink,1.25,0.5,,\n")
+    assert gaze.events["kind"].tolist() == ["fixation", "blink"]
+    assert (gaze.events["y"][0], gaze.duration_s) == (4, 0.75)
+
+
+def test_pupils_too_large_for_millimetres_lose_that_unit(read):
+    assert read("time,pupil_mm\n0,900\n0.01,910\n").pupil_unit == "arbitrary"
+
+
+@pytest.mark.parametrize(
+    ("stamps", "pupils", "note"),
+    [
+        ([0, 0.01, 0.01, 0.02], [3, 4, 6], "same time stamp"),
+        ([0, 0.02, 0.01, 0.03], [3, 5, 4, 6], "out of order"),
+        ([0, 0.01, "", 0.03], [3, 4, 6], "without a time stamp"),
+        ([0, 0.01, 0.02, 9], [3, 4, 5, 6], "gaps"),
+    ],
+)
+def test_flaws_in_time_are_mended_and_noted(read, stamps, pupils, note):
+    gaze = read(stamped(*stamps))
+    assert gaze.pupils["both"].tolist() == pupils
+    assert gaze.time_s.tolist() == sorted(set(stamps) - {""})
+    assert note in gaze.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (stamped(5, 5.01, 0, 0.01), "line 4: time jumps back by 5.01 s"),
+        (stamped(0, 0.01, 0.02, 1e9), "line 5: time jumps ahead"),
+        (stamped(1, 1, 1, 1), "line 3: most time stamps repeat"),
+        (stamped(0, 4, 8), "time_unit"),
+        ("time,x_deg,y_deg\n0,5,1,25,2\n", "line 2: 5 fields"),
+        ("time,x,y\n0,1.5,2\n0.01,1,3\n", "position_unit"),
+        ("time,x_deg\n0,1\n", "only one of x and y"),
+        ("time,x_deg,y_px\n0,1,2\n", "differ in unit"),
+        ("x_deg,y_deg\n0,1\n", "rate_hz"),
+        ("time,pupil,valid\n0,1,4\n", "line 2: '4' in column 'valid'"),
+        ("time,Fz,Cz\n0,1,2\n", r"none of its columns \(time, Fz, Cz\)"),
+        ("time,x_deg,y_deg\n", "holds no gaze"),
+    ],
+)
+def test_what_cannot_be_read_rightly_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
