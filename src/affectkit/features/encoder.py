@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from affectkit.errors import InputError, require
 from affectkit.features.blocks import Block
 from affectkit.features.cache import digest
-from affectkit.study.building import locate
+from affectkit.study.config import locate
 
 BATCH = 16
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}

@@ -1,0 +1,63 @@
+"""Tell which benchmark a folder holds, and read it as a study."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict
+
+from affectkit.datasets.catalogue import DATASETS, Dataset
+from affectkit.datasets.layout import Contents, Files
+from affectkit.errors import InputError, listed
+from affectkit.study.building import build_study
+from affectkit.study.config import Config
+from affectkit.study.study import Study
+
+
+class DatasetOptions(BaseModel):
+    """The `[dataset]` table of a study.toml in the benchmark's folder."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    shipped: bool = False
+    """Take the benchmark's own features where the folder has signals too."""
+
+
+def recognise(folder: str | Path) -> Dataset | None:
+    """Which benchmark a folder holds, going by the names in it."""
+    return _recognise(Files.under(Path(folder)))
+
+
+def read_dataset(folder: str | Path, shipped: bool | None = None) -> Study:
+    """Read a benchmark's signals; its own features if `shipped`, or if there are no signals."""
+    files = Files.under(Path(folder))
+    dataset = _recognise(files)
+    if dataset is None:
+        raise InputError(
+            f"{folder} is laid out as none of {listed(one.name for one in DATASETS)}. Name the "
+            "folder as it was downloaded and unpacked, without renaming what is in it."
+        )
+    config = Config.read(files.folder)
+    if shipped is None:
+        shipped = config.table("dataset", DatasetOptions).shipped
+    contents: Contents = dataset.layout.contents(files, shipped)
+    tables = {"study": {"name": dataset.name}, **contents.tables}
+    tables |= {name: {**tables.get(name, {}), **own} for name, own in config.tables.items()}
+    table = pd.DataFrame(contents.rows, index=range(1, len(contents.rows) + 1))
+    return build_study(
+        table,
+        replace(config, tables=tables),
+        dataset.name,
+        contents.facts,
+        contents.notes,
+        contents.shipped,
+    )
+
+
+def _recognise(files: Files) -> Dataset | None:
+    found = [dataset for dataset in DATASETS if dataset.layout.recognises(files)]
+    if len(found) > 1:
+        raise InputError(
+            f"{files.folder} holds {listed(one.name for one in found)}. Name the folder of one."
+        )
+    return found[0] if found else None
