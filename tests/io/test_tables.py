@@ -57,6 +57,7 @@ both_readers = pytest.mark.parametrize("read", [table_numbers, sample_numbers])
         "# Ratings; first wave\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("\n01", "\n,,(1-9)\n01"),
+        CLEAN.replace("\n01", "\n,,-\n01"),
         CLEAN.replace("\n02", "\nsubject,clip,valence\n02"),
     ],
 )

@@ -151,9 +151,11 @@ def _find_header(rows: list[list[str]], wanted: set[str]) -> tuple[int, int]:
 
 def _is_units(fields: Sequence[str], below: Sequence[str]) -> bool:
     """Whether a row only gives units, such as `ms` or `[mm]`, for the numbers below it."""
-    units = {at: cell for at, cell in enumerate(map(str.strip, fields)) if cell}
-    return all(map(UNIT.fullmatch, units.values())) and any(
-        NUMBER.fullmatch(cell.strip()) for at, cell in enumerate(below) if units.get(at, "-") != "-"
+    cells = [cell.strip() for cell in fields]
+    if set(cells) == {"-"} or not all(map(UNIT.fullmatch, filter(None, cells))):
+        return False  # dashes throughout are a lost sample
+    return any(
+        unit and NUMBER.fullmatch(cell.strip()) for unit, cell in zip(cells, below, strict=False)
     )
 
 
