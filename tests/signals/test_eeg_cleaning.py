@@ -41,6 +41,14 @@ def test_blinks_go_and_occipital_alpha_stays(amplitude_uv, every_s):
     assert "ICA (components: 1)" in cleaned.notes[0]
 
 
+@pytest.mark.parametrize("popping", [slice(None), slice(0, 1), slice(8, 9)])
+def test_a_pop_does_not_hide_the_blinks(popping):
+    samples = brain(seed=1) / 2 + blinks()
+    samples[popping, 5000:5040] += 900
+    patterns = np.array(learn_cap(recording(samples), Cleaning()).eye_patterns)
+    assert abs(np.corrcoef(field("Fpz", 0.35), patterns)[0, 1:]).max() > 0.98
+
+
 def test_sideways_glances_are_a_second_component():
     gaze = np.repeat(np.random.default_rng(0).uniform(-100, 100, 40), 375)
     glances = np.outer(field("AF7", 0.3) - field("AF8", 0.3), gaze)

@@ -16,6 +16,7 @@ from affectkit.signals.eeg.faults import (
     find_faults,
     odd_channels,
     peak_to_peak,
+    with_neighbours,
 )
 from affectkit.signals.eeg.filters import stretches
 from affectkit.signals.eeg.recording import EEG
@@ -102,7 +103,7 @@ def _learn(filtered: EEG, faults: Faults, cleaning: Cleaning) -> Cap:
     if cleaning.find_bad_channels:
         silent, noisy = odd_channels(filtered.samples_uv, filtered.rate_hz)
         bad |= faults.faulty_channels | silent | noisy
-    filters = patterns = np.empty(0)
+    filters, patterns = np.empty((2, 0, len(bad)))
     long_enough = filtered.duration_s >= SHORTEST_FOR_ICA_S
     if long_enough if cleaning.remove_eyes == "auto" else cleaning.remove_eyes:
         filters, patterns = eye_components(filtered, ~bad)
@@ -158,8 +159,7 @@ def _lost_seconds(
     dropouts = flat[flat.mean(axis=1) < 0.9].any(axis=0) | flat.all(axis=0)
     gaps = faults.missing[used].any(axis=0) | dropouts
     limit_uv = rejection_limit_uv(cleaning)
-    # Filters smear an artefact, so the seconds beside it go too.
-    wild = (np.convolve((swing_uv > limit_uv) & ~gaps, [1, 1, 1])[1:-1] > 0) & ~gaps
+    wild = with_neighbours((swing_uv > limit_uv) & ~gaps) & ~gaps
     notes = [BRIDGED] if faults.gap_samples[used][:, ~gaps].any() else []
     if cleaning.reject_uv == "auto" and (swing_uv > limit_uv).mean() > 0.5:
         wild[:] = False

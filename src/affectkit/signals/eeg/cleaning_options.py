@@ -1,12 +1,27 @@
 """The `[cleaning]` table of study.toml, and what cleaning learns about one person's cap."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
-Auto = Literal["auto"]
-Off = Literal[False]
+
+def _one_of(choices: str) -> WrapValidator:
+    """Give one plain message where pydantic would give one for each alternative."""
+
+    def validate(value: Any, handler: Any) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"give {choices}") from None
+
+    return WrapValidator(validate)
+
+
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
+NumberOrOff = Annotated[Positive | Literal[False], _one_of("a number above 0, or false")]
+NumberOrAuto = Annotated[
+    Positive | Literal["auto", False], _one_of('a number above 0, "auto" or false')
+]
 
 
 class Cleaning(BaseModel):
@@ -15,16 +30,16 @@ class Cleaning(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     resample_hz: Positive | None = None
-    high_pass_hz: Positive | Auto | Off = "auto"
-    low_pass_hz: Positive | Off = False
-    mains_hz: Positive | Auto | Off = "auto"
+    high_pass_hz: NumberOrAuto = "auto"
+    low_pass_hz: NumberOrOff = False
+    mains_hz: NumberOrAuto = "auto"
     reference: str | tuple[str, ...] = ()
     bad_channels: tuple[str, ...] = ()
     find_bad_channels: bool = True
-    remove_eyes: bool | Auto = "auto"
-    reject_uv: Positive | Auto | Off = "auto"
+    remove_eyes: Annotated[bool | Literal["auto"], _one_of('true, false or "auto"')] = "auto"
+    reject_uv: NumberOrAuto = "auto"
     learn_from_file: bool = False
-    smoothing: Literal["lds", "moving_average"] | Off = False
+    smoothing: Literal["lds", "moving_average", False] = False
     smoothing_windows: int = Field(default=5, ge=1)
 
     @model_validator(mode="after")

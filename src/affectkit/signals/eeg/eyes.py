@@ -9,14 +9,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from affectkit.signals.eeg.conditioning import Filtering, bridge_gaps
-from affectkit.signals.eeg.faults import excerpt
+from affectkit.signals.eeg.faults import block_edges, excerpt, peak_to_peak, with_neighbours
 from affectkit.signals.eeg.names import positions
 from affectkit.signals.eeg.recording import EEG
 
 FEWEST_CHANNELS = 4
 FRONTAL = 0.5  # Of the way from Cz to the nose; F7 and F8 just pass.
-EYE_UV = 40
-WILD_UV = 1500
+EYE_UV = 25
+WILD_UV = 2000
+# Brain activity dilutes the eyes in a channel, so less is asked of a sign than of a component.
+SIGN_KURTOSIS = 0.1
+COMPONENT_KURTOSIS = 1
 
 
 def eye_components(eeg: EEG, good: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -32,10 +35,11 @@ def eye_components(eeg: EEG, good: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         signs = _signs(stretches, x, y)
         if eeg.eog_uv is not None:
             signs += list(excerpt(eeg.eog_uv, round(10 * eeg.rate_hz), most=30)[..., ::hop])
-        for reading, pattern, source in _components(stretches, signs, rate_hz):
+        for reading, pattern, source in _components(stretches, signs, y < FRONTAL, rate_hz):
             strongest = abs(pattern).argmax()
             # Where no place is known, only an eye channel can have led here.
-            if not y[strongest] < FRONTAL and _is_ocular(pattern[strongest] * source, rate_hz):
+            in_front = y[strongest] >= FRONTAL or np.isnan(y[strongest])
+            if in_front and _is_ocular(pattern[strongest] * source, rate_hz, COMPONENT_KURTOSIS):
                 filters.append(reading)
                 patterns.append(pattern)
     found = np.zeros((2, len(filters), len(eeg.channels)))
@@ -53,15 +57,16 @@ def _signs(stretches: np.ndarray, x: np.ndarray, y: np.ndarray) -> list[np.ndarr
 
 
 def _components(
-    stretches: np.ndarray, signs: list[np.ndarray], rate_hz: float
+    stretches: np.ndarray, signs: list[np.ndarray], elsewhere: np.ndarray, rate_hz: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Yield the filter, pattern and time course of the component behind each ocular sign."""
-    # Brain activity dilutes the eyes in a channel, so less is asked of a sign than of a component.
-    signs = [sign for sign in _without_drift(signs, rate_hz) if _is_ocular(sign, rate_hz, 0.1)]
+    signs = [
+        sign for sign in _without_drift(signs, rate_hz) if _is_ocular(sign, rate_hz, SIGN_KURTOSIS)
+    ]
     if not signs:
         return
     signals = _without_drift(list(stretches), rate_hz)
-    calm = abs(signals).max(axis=0) < WILD_UV
+    calm = _calm(signals, elsewhere, rate_hz)
     if calm.mean() < 0.5:
         return
     signals = signals[:, calm].astype(float)
@@ -69,13 +74,15 @@ def _components(
     real = variances > 1e-7 * variances[-1]
     spread, axes = np.sqrt(variances[real]), axes[:, real]
     white = (axes / spread).T @ signals
-    for sign in signs:
-        direction = _fast_ica(white, white @ sign[calm].astype(float) ** 3)
-        source = direction @ white
-        # A sign that an earlier component explains leads nowhere.
-        if source.std() > 0.5:
+    unexplained = np.array(signs)[:, calm].astype(float)
+    # An electrode's pop may be found in place of the eyes, so each sign has a second turn.
+    for sign in [*unexplained, *unexplained]:
+        if _is_ocular(sign, rate_hz, SIGN_KURTOSIS):
+            direction = _fast_ica(white, white @ _without_extremes(sign) ** 3)
+            source = direction @ white
             yield axes / spread @ direction, axes * spread @ direction, source
             white -= np.outer(direction, source)
+            unexplained -= np.outer(unexplained @ source / len(source), source)
 
 
 def _without_drift(signals: list[np.ndarray], rate_hz: float) -> np.ndarray:
@@ -85,6 +92,20 @@ def _without_drift(signals: list[np.ndarray], rate_hz: float) -> np.ndarray:
     return (
         Filtering(1, 0, 0).apply(bridge_gaps(np.array(signals)), rate_hz).reshape(len(signals), -1)
     )
+
+
+def _calm(signals: np.ndarray, elsewhere: np.ndarray, rate_hz: float) -> np.ndarray:
+    """Mask the samples away from movements and pops, which would draw the components to them."""
+    edges = block_edges(signals.shape[1], rate_hz)
+    swings_uv = peak_to_peak(signals, edges)
+    largest_uv, rear_uv = swings_uv.max(axis=0), swings_uv[elsewhere].max(axis=0, initial=0)
+    not_ocular = (rear_uv > 3 * np.median(rear_uv)) & (rear_uv > 0.7 * largest_uv)
+    return np.repeat(~with_neighbours(not_ocular | (largest_uv > WILD_UV)), np.diff(edges))
+
+
+def _without_extremes(signal_uv: np.ndarray) -> np.ndarray:
+    limit_uv = np.quantile(abs(signal_uv), 0.995)
+    return np.clip(signal_uv, -limit_uv, limit_uv).astype(float)
 
 
 def _fast_ica(white: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -99,12 +120,11 @@ def _fast_ica(white: np.ndarray, start: np.ndarray) -> np.ndarray:
     return direction
 
 
-def _is_ocular(signal_uv: np.ndarray, rate_hz: float, least_kurtosis: float = 1) -> bool:
+def _is_ocular(signal_uv: np.ndarray, rate_hz: float, least_kurtosis: float) -> bool:
     """Whether a signal has large, rare and slow deflections."""
-    size_uv = np.quantile(abs(signal_uv), 0.995)
-    if size_uv < EYE_UV:
+    clipped = _without_extremes(signal_uv)
+    if abs(clipped).max() < EYE_UV:
         return False
-    clipped = np.clip(signal_uv, -size_uv, size_uv).astype(float)
     variance = np.mean(clipped**2)
     kurtosis = np.mean(clipped**4) / variance**2 - 3
     lag = max(round(rate_hz / 25), 1)

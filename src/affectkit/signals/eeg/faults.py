@@ -40,6 +40,11 @@ def peak_to_peak(signals: np.ndarray, edges: np.ndarray) -> np.ndarray:
         return highest - lowest
 
 
+def with_neighbours(blocks: np.ndarray) -> np.ndarray:
+    """Widen a mask of artefacts by a block on each side, into which filters smear them."""
+    return np.convolve(blocks, [1, 1, 1])[1:-1] > 0
+
+
 def find_faults(signals: np.ndarray, edges: np.ndarray) -> Faults:
     flat = peak_to_peak(signals, edges) == 0
     gaps = np.zeros(flat.shape, int)
