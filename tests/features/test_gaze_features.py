@@ -217,8 +217,19 @@ def test_a_time_course_of_brightness_is_regressed_out(tmp_path):
         for toml in ("", "[pupil]\nbrightness = 'light.csv'\n")
     )
     assert corrected < plain / 10
-    light.assign(stimulus="other").to_csv(tmp_path / "light.csv", index=False)
-    with pytest.raises(InputError, match="no brightness for stimulus 'clip'"):
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("stimulus,time,brightness\nother,0,1\n", "no brightness for stimulus 'clip'"),
+        ("time,brightness\n0,1\n1,\n2,1\n", "line 3: the time or the brightness is missing"),
+        ("time,lux\n0,1\n", "needs the columns"),
+    ],
+)
+def test_a_faulty_table_of_brightness_is_refused(tmp_path, table, message):
+    (tmp_path / "light.csv").write_text(table)
+    with pytest.raises(InputError, match=message):
         study_features(tmp_path, ["gaze"], "[pupil]\nbrightness = 'light.csv'\n")
 
 

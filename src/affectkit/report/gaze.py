@@ -101,8 +101,14 @@ def _draw_trace(axes: Axes, gaze: Gaze, events: np.ndarray) -> None:
             axes.set_ylabel(f"Pupil ({gaze.pupil_unit})")
     for kind, colour in KIND_COLOURS.items():
         spans = events[events["kind"] == kind][["onset_s", "duration_s"]].tolist()
-        look = {"color": colour, "alpha": 0.3, "linewidth": 0, "label": kind.name.lower()}
-        axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **look)
+        axes.broken_barh(
+            spans,
+            (0, 1),
+            transform=axes.get_xaxis_transform(),
+            facecolor=colour,
+            alpha=0.3,
+            label=kind.name.lower(),
+        )
     axes.set_xlabel("Time (s)")
     axes.margins(x=0)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False)

@@ -17,8 +17,9 @@ def gaze_quality(gaze: Gaze, options: EventOptions) -> dict[str, float | str]:
     duration_s = gaze.duration_s
     if len(gaze.time_s) > 1:
         clock = Clock.of(gaze.time_s)
-        lost = Loss.of(gaze, clock, 0, duration_s).share
-        figures |= {"rate_hz": clock.rate_hz, "lost_percent": 100 * lost}
+        loss = Loss.of(gaze, clock, 0, duration_s)
+        duration_s = loss.recorded_s
+        figures |= {"rate_hz": clock.rate_hz, "lost_percent": 100 * loss.share}
     if gaze.positions:
         steps = np.abs(np.diff(gaze_position(gaze)))
         if not np.isnan(steps).all():

@@ -99,7 +99,7 @@ def _read_face(path: Path, changed_ns: int, options: FaceOptions) -> Face:
             f"{path} gives no facial landmarks. Export them from OpenFace (x_0 to y_67), or for a "
             "video give landmark_model under [face] in study.toml."
         )
-    return replace(face, measures={}, crops=None)
+    return replace(face, crops=None)
 
 
 @lru_cache(maxsize=4)
@@ -113,7 +113,12 @@ def _read_courses(path: Path, changed_ns: int) -> dict[str | None, Light]:
         )
     stimulus = file.find("stimulus")
     table, _ = file.read([time, value], [stimulus] if stimulus else [])
-    table = table.dropna(subset=[time, value]).sort_values(time)
+    if (empty := table[[time, value]].isna().any(axis=1)).any():
+        raise InputError(
+            f"{path}, line {empty.idxmax()}: the {time} or the {value} is missing. Fill it in, or "
+            "remove the row to have it interpolated."
+        )
+    table = table.sort_values(time)
     groups = table.groupby(stimulus) if stimulus else [(None, table)]
     return {name: (rows[time].to_numpy(), rows[value].to_numpy()) for name, rows in groups}
 

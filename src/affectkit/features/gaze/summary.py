@@ -114,7 +114,8 @@ def band_entropies(size: np.ndarray, step_s: float) -> np.ndarray:
 
 
 def _position(stretch: Stretch) -> Named:
-    looks, features = stretch.looks, {}
+    looks = stretch.looks
+    features: Named = {}
     weights = looks.ends_s.clip(stretch.start_s) - looks.onsets_s.clip(stretch.start_s)
     for axis, values in (("x", looks.values.real), ("y", looks.values.imag)):
         names = ["mean", "sd", "p10", "median", "p90", *THIRDS]

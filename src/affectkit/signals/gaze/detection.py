@@ -166,7 +166,11 @@ def event_table(gaze: Gaze, events: np.ndarray) -> pd.DataFrame:
         "peak_speed": f"peak_speed_{unit}_s",
         "peak_acceleration": f"peak_acceleration_{unit}_s2",
     }
-    table = pd.DataFrame(events)
+    table = pd.DataFrame(events).round(4)
+    # Rounding down keeps an event's first sample inside it, and the next event's first outside.
+    limits_s = np.array([events["onset_s"], events["onset_s"] + events["duration_s"]])
+    onsets_us, ends_us = np.floor(limits_s * 1e6 + 1e-3)
+    table["onset_s"], table["duration_s"] = onsets_us / 1e6, (ends_us - onsets_us) / 1e6
     table["kind"] = np.array([kind.name.lower() for kind in Kind])[events["kind"]]
     return table.rename(
         columns={name: names.get(name, f"{name}_{unit}") for name in table.columns[1:]}

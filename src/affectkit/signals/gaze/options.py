@@ -18,8 +18,8 @@ class EventOptions(_Options):
     """The `[events]` table. Each detector has its own default for `min_fixation_s`."""
 
     detector: Detector = "adaptive"
-    blink_margin_s: float = Field(BLINK_MARGIN_S, ge=0, le=1)
-    min_fixation_s: float | None = Field(None, gt=0, le=5)
+    blink_margin_s: float = Field(default=BLINK_MARGIN_S, ge=0, le=1)
+    min_fixation_s: float | None = Field(default=None, gt=0, le=5)
     max_speed_deg_s: PositiveFloat = 30.0
     max_dispersion_deg: PositiveFloat = 1.0
 
@@ -27,10 +27,10 @@ class EventOptions(_Options):
 class PupilOptions(_Options):
     """The `[pupil]` table. `brightness` is a column of the study, or a table of time courses."""
 
-    baseline_s: float = Field(0.5, gt=0, le=60)
-    max_gap_s: float = Field(0.75, ge=0)
+    baseline_s: float = Field(default=0.5, gt=0, le=60)
+    max_gap_s: float = Field(default=0.75, ge=0)
     brightness: str | None = None
-    brightness_slope: float | None = Field(None, le=0)
+    brightness_slope: float | None = Field(default=None, le=0)
 
 
 def _ordered(box: tuple[float, ...]) -> tuple[float, ...]:
@@ -51,7 +51,7 @@ class AreaOptions(_Options):
     polygons: dict[str, Polygon] = {}
     stimulus_origin_px: Point = (0.0, 0.0)
     stimulus_scale: PositiveFloat = 1.0
-    face_margin: float = Field(0.05, ge=0, le=1)
+    face_margin: float = Field(default=0.05, ge=0, le=1)
 
     @property
     def outlines(self) -> dict[str, tuple[Point, ...]]:
