@@ -1,6 +1,5 @@
 """Tell which benchmark a folder holds, and read it as a study."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -41,12 +40,12 @@ def read_dataset(folder: str | Path, shipped: bool | None = None) -> Study:
     if shipped is None:
         shipped = config.table("dataset", DatasetOptions).shipped
     contents: Contents = dataset.layout.contents(files, shipped)
-    tables = {"study": {"name": dataset.name}, **contents.tables}
-    tables |= {name: {**tables.get(name, {}), **own} for name, own in config.tables.items()}
+    for name, defaults in {"study": {"name": dataset.name}, **contents.tables}.items():
+        config = config.with_defaults(name, **defaults)
     table = pd.DataFrame(contents.rows, index=range(1, len(contents.rows) + 1))
     return build_study(
         table,
-        replace(config, tables=tables),
+        config,
         dataset.name,
         contents.facts,
         contents.notes,

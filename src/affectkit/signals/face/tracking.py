@@ -17,6 +17,7 @@ from affectkit.signals.face.detection import (
 
 SEARCH_EVERY_S = 0.3  # how often whole frames are searched for a lost face
 CENSUS_EVERY_S = 2.0  # and for other people, while the participant is in view
+FORGET_OTHERS_S = 5.0  # after which the participant may take the place of someone who has left
 MAX_COAST_S = 2.0  # how long a partly hidden face is followed by its looks alone
 MIN_LIKENESS = 0.7  # the correlation with the face last detected that this takes
 MAX_FROM_POSITION = 0.25  # in shares of the frame
@@ -37,7 +38,7 @@ class FaceTracker:
         self._box: Box | None = None
         self._lost = True
         self._looks = np.empty((0, 0), np.uint8)
-        self._others: list[Box] = []
+        self._others: dict[Box, float] = {}  # and when each was last seen
         self._detected_s = self._searched_s = -np.inf
         self._tilts_deg = cycle(ROLLS_DEG[1:])
 
@@ -115,16 +116,17 @@ class FaceTracker:
             box = self._choose(faces, grey.shape) or self._choose(
                 self._detector.find_all(grey, next(self._tilts_deg)), grey.shape
             )
-            if box is None:
-                return None
-            self._remember(grey, time_s, box)
-        others = [face for face in faces if box.distance(face) > SAME_FACE]
-        # Someone whom this search missed has probably not left.
-        unseen = [
-            old for old in self._others if all(old.distance(new) > 1 for new in (box, *others))
-        ]
-        self._others = others + unseen
-        self.most_faces = max(self.most_faces, 1 + len(others))
+            if box:
+                self._remember(grey, time_s, box)
+        others = [face for face in faces if box is None or box.distance(face) > SAME_FACE]
+        self.most_faces = max(self.most_faces, len(others) + (box is not None))
+        missed = {
+            old: seen_s
+            for old, seen_s in self._others.items()
+            if time_s - seen_s < FORGET_OTHERS_S and all(old.distance(new) > 1 for new in others)
+        }
+        # Before the participant is known, a face that is passed over may yet be theirs.
+        self._others = missed | dict.fromkeys(others if box or self._box else (), time_s)
         return box
 
     def _choose(self, faces: list[Box], shape: tuple[int, ...]) -> Box | None:

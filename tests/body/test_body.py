@@ -1,0 +1,183 @@
+import edfio
+import neurokit2 as nk
+import numpy as np
+import pandas as pd
+import pytest
+
+from affectkit.errors import InputError
+from affectkit.io.body import BodyOptions, read_body
+from affectkit.signals.body.measures import summarise
+from affectkit.signals.body.recording import Body, Trace
+from affectkit.simulate.body import body_signals, write_body
+from affectkit.study.building import build_study
+from tests.datasets.reading import features_of, noted
+from tests.io.xdf_files import write_xdf
+
+TIMES_S = np.arange(400) / 100
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(columns, style=None, **options):
+        pd.DataFrame(columns).to_csv(tmp_path / "body.csv", index=False, **style or {})
+        return read_body(tmp_path / "body.csv", BodyOptions(**options))
+
+    return write_and_read
+
+
+def table_of(bodies, **selection):
+    study = build_study(pd.DataFrame({"subject": "p1", "body": bodies}))
+    return features_of(study, "body", **selection)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("seconds", [6, 30])
+def test_heart_rate_from_an_ecg_either_way_up(sign, seconds):
+    ecg = nk.ecg_simulate(
+        seconds, sampling_rate=250, heart_rate=80, method="simple", random_state=0
+    )
+    assert summarise("ecg", sign * ecg, 250)[0] == pytest.approx(80, abs=1)
+
+
+def test_variability_of_planted_beats():
+    beats_s = np.cumsum([0.8, 0.9] * 20)
+    ecg = np.exp(-0.5 * ((np.arange(35 * 500)[:, None] / 500 - beats_s) / 0.01) ** 2).sum(axis=1)
+    assert summarise("ecg", ecg, 500) == pytest.approx([60 / 0.85, 50, 100], rel=0.02)
+
+
+def test_pulse_breath_and_skin_of_an_independent_simulator():
+    pulse = nk.ppg_simulate(40, 64, heart_rate=75, random_state=0)
+    breath = nk.rsp_simulate(60, sampling_rate=25, respiratory_rate=12, random_state=0)
+    skin = 5 + nk.eda_simulate(60, sampling_rate=32, scr_number=5, noise=0.001, random_state=0)
+    assert summarise("pulse", pulse, 64)[0] == pytest.approx(75, abs=2)
+    assert summarise("breath", breath, 25)[0] == pytest.approx(12, abs=0.5)
+    level, _, _, responses, _ = summarise("skin", skin[::8], 4)
+    assert (level, responses) == pytest.approx((skin.mean(), 5), abs=0.05)
+
+
+def test_noise_is_no_skin_response_and_a_flat_or_lost_signal_is_missing():
+    assert summarise("skin", np.random.default_rng(0).normal(5, 0.002, 3000), 100)[3] == 0
+    for samples in (np.ones(1000), np.full(1000, np.nan), np.empty(0)):
+        assert np.isnan(summarise("ecg", samples, 100)).all()
+
+
+def test_planted_arousal_shows_in_every_signal(tmp_path):
+    for name, arousal in (("calm", -1), ("tense", 1)):
+        write_body(tmp_path / f"{name}.csv", 120, arousal, seed=1)
+    rise = (
+        table_of([tmp_path / "calm.csv", tmp_path / "tense.csv"])
+        .to_frame()
+        .filter(like="_per_min")
+        .diff()
+        .iloc[1]
+    )
+    assert rise.iloc[1:].tolist() == pytest.approx([16, 16, 4], abs=0.5)
+    assert rise["body_skin_responses_per_min"] > 2
+
+
+def test_a_window_sees_nothing_after_its_end():
+    ecg = body_signals(30, [-1, 2], seed=0)["ECG"].to_numpy()
+    whole, cut = (
+        table_of([Body({"ecg": Trace(samples, 100)})], window_s=5)["body"].values
+        for samples in (ecg, ecg[:1500])
+    )
+    np.testing.assert_array_equal(whole[:3], cut)
+    assert whole[-1, 0] > whole[0, 0] + 10
+
+
+def test_a_file_that_lacks_a_signal_keeps_the_others():
+    signals = body_signals(10, 0, seed=0)
+    traces = {
+        "skin": Trace(signals["EDA (uS)"].to_numpy(), 100),
+        "ecg": Trace(signals["ECG"].to_numpy(), 100),
+    }
+    found = table_of([Body({"skin": traces["skin"]}), Body(traces)])
+    assert np.isnan(found["body"].values).sum(axis=1).tolist() == [3, 0]
+    assert noted(found, "no ecg signal") == ["p1 trial 1"]
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "options"),
+    [
+        ("EDA", 5, {}),
+        ("GSR [µS]", 5, {}),
+        ("gsr_nS", 5000, {}),
+        ("GSR (kOhms)", 200, {}),
+        ("A1", 2e5, {"skin": "a1", "skin_unit": "ohm"}),
+    ],
+)
+def test_skin_is_brought_to_microsiemens(read, column, value, options):
+    body = read({"time": TIMES_S, "Skin temp": 31, column: value, "Pulse rate": 70}, **options)
+    assert list(body.traces) == ["skin"]
+    np.testing.assert_allclose(body.traces["skin"].samples, 5, rtol=1e-6)
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+def test_a_table_with_two_rates_a_gap_and_markers(read, style):
+    skin = np.where(np.arange(400) % 25 == 5, 4.5, np.nan)
+    table = pd.DataFrame(
+        {
+            "Timestamp": 1e6 + 1000 * TIMES_S,
+            "ECG": TIMES_S,
+            "EDA": skin,
+            "Marker": 7 * (TIMES_S >= 3),
+        }
+    )
+    body = read(table.drop(range(106, 126)), style)
+    ecg, skin = body.traces["ecg"], body.traces["skin"]
+    assert (ecg.rate_hz, skin.rate_hz, skin.start_s, body.clock_s) == pytest.approx(
+        (100, 4, 0.05, 1000)
+    )
+    assert np.flatnonzero(np.isnan(ecg.samples)).tolist() == list(range(106, 126))
+    assert ecg.between(2, 2.02).tolist() == pytest.approx([2, 2.01])
+    assert [(round(marker.time_s, 6), marker.label) for marker in body.markers] == [(3, "7")]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"ECG": TIMES_S, "other": 1}, "rate_hz"),
+        ({"time": TIMES_S, "A1": 1}, "Name their channels"),
+        ({"time": TIMES_S, "GSR": 512}, "512 µS is impossible"),
+        ({"time": TIMES_S[::-1], "ECG": 1}, "run backwards"),
+        ({"time": TIMES_S * 1e9, "ECG": 1}, "time_unit"),
+        ({"time": [], "ECG": []}, "no samples"),
+    ],
+)
+def test_unusable_tables_are_refused_with_a_remedy(read, columns, message):
+    with pytest.raises(InputError, match=f"body.csv.*{message}"):
+        read(columns)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind", "signal"),
+    [("edf", edfio.Edf, edfio.EdfSignal), ("bdf", edfio.Bdf, edfio.BdfSignal)],
+)
+def test_edf_and_bdf(tmp_path, suffix, kind, signal):
+    signals = [
+        signal(TIMES_S, 100, label="Fp1"),
+        signal(np.sin(TIMES_S), 100, label="Resp belt"),
+        signal(np.linspace(4000, 6000, 16), 4, label="GSR1", physical_dimension="nS"),
+    ]
+    path = tmp_path / f"a.{suffix}"
+    kind(signals, annotations=[edfio.EdfAnnotation(1.5, None, "clip")]).write(path)
+    body = read_body(path)
+    np.testing.assert_allclose(body.traces["skin"].samples, np.linspace(4, 6, 16), atol=1e-3)
+    assert (body.traces["breath"].rate_hz, body.markers[0][:2]) == (100, (1.5, "clip"))
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="cut off"):
+        read_body(path)
+
+
+def test_xdf_streams_share_one_clock(tmp_path):
+    path = write_xdf(
+        tmp_path / "a.xdf",
+        ("Chest", "ExG", 100, ["Cz", "ECG"], 50 + TIMES_S, np.column_stack([0 * TIMES_S, TIMES_S])),
+        ("Wrist", "GSR", 4, [""], 51 + np.arange(8) / 4, np.full((8, 1), 3.0)),
+        ("Task", "Markers", 0, ["marker"], [52.0], ["clip"]),
+    )
+    body = read_body(path)
+    assert (body.clock_s, body.traces["skin"].start_s, body.markers[0].time_s) == pytest.approx(
+        (50, 1, 2)
+    )
+    assert body.traces["ecg"].between(2, 2.01).tolist() == [2]

@@ -1,0 +1,135 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from affectkit.errors import InputError
+from affectkit.io.face import FaceOptions, read_face
+from affectkit.signals.face.shape import shape_measures
+
+POINTS = np.random.default_rng(0).uniform(0, 100, (68, 2))
+
+
+def openface(n_frames=60, rate_hz=30, **columns):
+    frames = np.arange(n_frames)
+    tracking = {"frame": frames + 1, "timestamp": (frames / rate_hz).round(3), "confidence": 0.98}
+    return pd.DataFrame({**tracking, "success": 1, "AU12_r": 1.5, "pose_Ry": np.pi / 6} | columns)
+
+
+def py_feat(frames, rate_hz=25, **columns):
+    clock = [f"{int(at // 60):02}:{int(at % 60):02}" for at in np.asarray(frames) / rate_hz]
+    box = {"FaceRectX": 10, "FaceRectY": 10, "FaceRectWidth": 100, "FaceRectHeight": 100}
+    described = {"FaceScore": 0.99, "Yaw": 0.5, "AU12": 0.7, "happiness": 0.9, "input": "a, b.mp4"}
+    return pd.DataFrame({**box, **described, "frame": frames, "approx_time": clock} | columns)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(table, style=None, **options):
+        table.to_csv(tmp_path / "face.csv", index=False, **style or {})
+        return read_face(tmp_path / "face.csv", FaceOptions(**options))
+
+    return write_and_read
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "rate_hz"), [("openface2_demo", 490, 25), ("openface1_test", 100, 1000)]
+)
+def test_real_openface_files(shared_data, name, frames, rate_hz):
+    path = shared_data / f"formats/gaze/openface/{name}.csv"
+    face, table = read_face(path), pd.read_csv(path, skipinitialspace=True)
+    assert (face.found.sum(), face.landmarks_px.shape) == (frames, (frames, 68, 2))
+    assert 1 / face.frame_s == pytest.approx(rate_hz)
+    assert [sum(one.name.endswith(kind) for one in face.measures) for kind in ("_r", "_c")] == [
+        17,
+        18,
+    ]
+    np.testing.assert_allclose(face.measure("AU12_r"), table["AU12_r"], rtol=1e-6)
+    np.testing.assert_allclose(face.landmarks_px[:, 30], table[["x_30", "y_30"]], rtol=1e-6)
+    assert any("not believable" in note for note in face.notes) == (rate_hz == 1000)
+    assert read_face(path, FaceOptions(rate_hz=20)).duration_s == pytest.approx(frames / 20)
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}])
+def test_failed_and_doubtful_frames_are_missing(read, style):
+    table = openface()
+    table.loc[10:19, ["success", "AU12_r"]] = 0
+    table.loc[20:24, "confidence"] = 0.2
+    face = read(table, style)
+    assert np.flatnonzero(np.isnan(face.measure("AU12_r"))).tolist() == list(range(10, 25))
+    assert (np.nanmean(face.measure("AU12_r")), face.measure("head_yaw_deg")[0]) == pytest.approx(
+        (1.5, 30)
+    )
+    np.testing.assert_allclose(face.gaps_s(), [[10 / 30, 25 / 30]], atol=0.002)
+
+
+@pytest.mark.parametrize("clock_s", [0, 1.7e9])
+def test_absent_first_frames_do_not_shift_the_rest(read, clock_s):
+    table = openface(120)[60:]
+    face = read(table.assign(timestamp=table["timestamp"] + clock_s))
+    assert face.times_s[0] == pytest.approx(2, abs=0.002)
+    assert (face.clock_s or 0) == pytest.approx(clock_s, abs=0.002)
+
+
+@pytest.mark.parametrize("rate_hz", [24, 25, 30, 12.5])
+def test_py_feat_gives_its_rate_through_whole_seconds(read, rate_hz):
+    table = py_feat(np.arange(0, 900, 3), rate_hz)
+    table.iloc[5, :8] = np.nan
+    face = read(table)
+    np.testing.assert_allclose(face.times_s, table["frame"] / rate_hz, rtol=0.002)
+    assert np.flatnonzero(~face.found).tolist() == [5]
+    assert [one.label for one in face.measures] == ["AU12", "head_yaw_deg"]
+
+
+def test_py_feat_writes_radians_beside_a_position_and_degrees_without(read):
+    assert read(py_feat(range(99))).measure("head_yaw_deg")[0] == 0.5
+    assert read(py_feat(range(99), X=0, Y=0, Z=9)).measure("head_yaw_deg")[0] == pytest.approx(
+        28.648, abs=1e-3
+    )
+
+
+def test_the_participant_is_followed_among_other_faces(read):
+    own, other = py_feat(range(50)), py_feat(range(50), FaceRectX=400, FaceRectWidth=80, AU12=0.1)
+    other.loc[40:, "FaceRectWidth"] = 150
+    table = pd.concat([other, own.drop(range(20, 30))]).sort_values("frame", kind="stable")
+    face = read(table)
+    assert np.flatnonzero(~face.found).tolist() == list(range(20, 30))
+    assert np.nanmin(face.measure("AU12")) == pytest.approx(0.7)
+    assert "Up to 2 faces" in face.notes[0]
+    assert read(table, face_id=0).measure("AU12").max() == pytest.approx(0.1)
+
+
+TWO_FACES = pd.concat([openface(face_id=0), openface(face_id=1)]).sort_values("frame")
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (openface()[:0], {}, "no frames"),
+        (openface().drop(columns=["AU12_r", "pose_Ry"]), {}, "no action units"),
+        (openface(timestamp=0), {}, "rate_hz"),
+        (py_feat(range(20)), {}, "too coarse.*rate_hz"),
+        (pd.concat([openface(), openface()]), {}, "line 62: 'frame'.*does not rise"),
+        (TWO_FACES, {}, "line 3.*face_id"),
+        (TWO_FACES, {"face_id": 2}, "no face 2, only 0, 1"),
+    ],
+)
+def test_unusable_tables_are_refused_with_a_remedy(read, table, options, message):
+    with pytest.raises(InputError, match=f"face.csv.*{message}"):
+        read(table, **options)
+
+
+@given(st.floats(0.1, 10), st.floats(-3, 3), st.floats(-500, 500))
+def test_shape_does_not_depend_on_distance_roll_or_place(scale, roll, shift_px):
+    turn = scale * np.array([[np.cos(roll), np.sin(roll)], [-np.sin(roll), np.cos(roll)]])
+    for original, moved in shape_measures(np.stack([POINTS, POINTS @ turn + shift_px])).values():
+        assert moved == pytest.approx(original, abs=1e-9)
+
+
+def test_shape_is_in_units_of_the_distance_between_the_eyes():
+    points = np.zeros((1, 68, 2))
+    points[0, [36, 45, 48, 54]] = [(0, 0), (100, 0), (20, 70), (80, 70)]
+    points[0, [51, 57]] = (50, 75)
+    measures = {measure.label: values[0] for measure, values in shape_measures(points).items()}
+    assert (measures["mouth_width"], measures["mouth_corner_lift"]) == pytest.approx((0.6, 0.05))
