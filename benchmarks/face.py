@@ -34,7 +34,7 @@ def main():
         ours_s, face = best_time(lambda path=path: read_face(path))
         peer_s, found = best_time(lambda path=path: search_every_frame(path), repeats=1)
         remark = (
-            f"{face.duration_s / ours_s:.1f}× the video's speed; ours {hits(face.found, with_face)}; "
+            f"{face.duration_s / ours_s:.1f}× its own speed; ours {hits(face.found, with_face)}; "
             f"theirs {hits(found, with_face)}"
         )
         show(f"Track and describe {name}", ours_s, "OpenCV, every frame", peer_s, remark)

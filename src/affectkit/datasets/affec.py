@@ -32,30 +32,24 @@ def recognises(files: Files) -> bool:
 def contents(files: Files, shipped: bool) -> Contents:
     found = Contents(notes=[_CLOCKS], tables={"scales": {name: [1, 9] for name in RATINGS}})
     sheets, eeg = files.find(rf"{_RUN}_beh\.tsv"), files.find(rf"{_RUN}_eeg\.edf")
-    gaze, pupil, face, skin = (
-        files.find(rf"{_RUN}_recording-{stream}_physio\.tsv\.gz")
-        for stream in ("gaze", "pupil", "videostream", "gsr")
-    )
+    streams = files.find(rf"{_RUN}_recording-([a-z]+)_physio\.tsv\.gz")
     for key, path in files.find(rf"{_RUN}_events\.tsv").items():
         run = {"subject": path.name.partition("_")[0], "session": key[1]}
-        eyes = [
-            table for table in (gaze.get(key), pupil.get(key)) if _is_usable(table, found.notes)
-        ]
-        signals = {
-            "eeg": eeg.get(key),
-            "gaze": _source(eyes, read_gaze),
-            "face": _source([face[key]], read_face)
-            if _is_usable(face.get(key), found.notes)
-            else None,
-            "body": _source([skin[key]], read_skin)
-            if _is_usable(skin.get(key), found.notes)
-            else None,
-        }
+        signals: dict[str, Path | Source | None] = {"eeg": eeg.get(key)}
+        for modality, names, reader in (
+            ("gaze", ("gaze", "pupil"), read_gaze),
+            ("face", ("videostream",), read_face),
+            ("body", ("gsr",), read_skin),
+        ):
+            tables = [streams[*key, name] for name in names if (*key, name) in streams]
+            signals[modality] = _source(
+                [one for one in tables if _is_usable(one, found.notes)], reader
+            )
         found.rows += [run | trial | signals for trial in _trials(path, sheets.get(key))]
-    if path := files.one(r"participants\.tsv"):
-        people = _read(path, "participant_id").rename(columns={"participant_id": "subject"})
+    if listing := files.one(r"participants\.tsv"):
+        people = _read(listing, "participant_id").rename(columns={"participant_id": "subject"})
         people["subject"] = "sub-" + people["subject"].str.removeprefix("sub-")
-        found.facts.append((str(path), "subject", _with_one_spelling_of_gender(people)))
+        found.facts.append((str(listing), "subject", _with_one_spelling_of_gender(people)))
         found.note_absent(people["subject"], range(4))
     return found
 
@@ -118,10 +112,8 @@ def _columns(table: Path) -> tuple[str, ...]:
         return tuple(name.strip() for name in member(json.loads(read_text(path)), "Columns", path))
 
 
-def _is_usable(table: Path | None, notes: list[Note]) -> bool:
+def _is_usable(table: Path, notes: list[Note]) -> bool:
     """Some runs have no face data, and some sidecars name other columns than their table has."""
-    if table is None:
-        return False
     with opening(table), gzip.open(table) as file:
         n_fields = file.readline(2**20).count(b"\t") + 1
     if n_fields > 3 and _sidecar(table).is_file() and n_fields == len(_columns(table)):

@@ -40,12 +40,13 @@ def read_dataset(folder: str | Path, shipped: bool | None = None) -> Study:
     if shipped is None:
         shipped = config.table("dataset", DatasetOptions).shipped
     contents: Contents = dataset.layout.contents(files, shipped)
-    for name, defaults in {"study": {"name": dataset.name}, **contents.tables}.items():
-        config = config.with_defaults(name, **defaults)
+    # The folder's own study.toml overrules, key by key.
+    tables = {"study": {"name": dataset.name}, **contents.tables}
+    tables |= {name: {**tables.get(name, {}), **own} for name, own in config.tables.items()}
     table = pd.DataFrame(contents.rows, index=range(1, len(contents.rows) + 1))
     return build_study(
         table,
-        config,
+        Config(tables, files.folder),
         dataset.name,
         contents.facts,
         contents.notes,

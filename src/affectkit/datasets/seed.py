@@ -7,7 +7,7 @@ import numpy as np
 
 from affectkit.datasets import seed_family as family
 from affectkit.datasets.arrays import BANDS, load_mat, member, shaped
-from affectkit.datasets.layout import Contents, Files, source
+from affectkit.datasets.layout import Contents, Files
 from affectkit.datasets.pickles import load_npz, load_pickle
 from affectkit.errors import InputError
 from affectkit.signals.recording import Recording
@@ -21,6 +21,10 @@ SECONDS = np.array([235, 233, 206, 238, 185, 195, 237, 216, 265, 237, 235, 233, 
 
 _DATED = r"(\d+)_(\d{8})\.mat"
 _EYES = r"eye_tracking_feature/(\d+)_([123])"
+_UNSURE = (
+    "A session's number is the rank of its date, and these people do not have three dates. Their "
+    "numbers may be off, so no eye features were joined to them."
+)
 
 Sessions = dict[tuple[int, int], Path]
 
@@ -37,7 +41,8 @@ def contents(files: Files, shipped: bool) -> Contents:
     numbers = _session_numbers([*signals, *features])
     multimodal, read_multimodal = _multimodal(files)
     eyes = files.find(_EYES)
-    dated, reader = signals, family.read_signals
+    dated = signals
+    reader: PartsReader = family.read_signals
     if found.takes_features(signals, features or multimodal, shipped):
         dated, reader = features, read_features if features else read_multimodal
         sets = family.feature_sets("de", "psd", "dasm", "rasm", "asm", "dcau")
@@ -51,28 +56,12 @@ def contents(files: Files, shipped: bool) -> Contents:
     found.shipped |= {"gaze": (family.EYE_SET,)} if eyes else {}
     found.notes += [family.SMOOTHED] if found.shipped else []
 
-    labels = _labels(files)
-    for subject, session in sorted({*eeg, *eyes}):
-        found.rows += [
-            {
-                "subject": subject,
-                "session": session,
-                "trial": trial,
-                "stimulus": f"clip{trial:02}",
-                "emotion": EMOTIONS[label],
-                "eeg": source(eeg.get((subject, session)), trial, reader),
-                "gaze": source(eyes.get((subject, session)), trial, read_eyes),
-            }
-            for trial, label in enumerate(labels, start=1)
-        ]
+    emotions = [EMOTIONS[label] for label in _labels(files)]
+    for key in sorted({*eeg, *eyes}):
+        own = {"eeg": (eeg.get(key), reader), "gaze": (eyes.get(key), read_eyes)}
+        found.rows += family.session_rows(key[0], key[1], emotions, own, own_clips=False)
     found.note_absent(range(1, 16), family.SESSIONS)
     return found
-
-
-_UNSURE = (
-    "A session's number is the rank of its date, and these people do not have three dates. Their "
-    "numbers may be off, so no eye features were joined to them."
-)
 
 
 def _signals(files: Files) -> Sessions:

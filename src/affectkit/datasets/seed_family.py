@@ -1,20 +1,21 @@
 """What SEED, SEED-IV and SEED-V share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from affectkit.datasets.arrays import BANDS, as_eeg, electrodes, load_mat, mat_names, member, shaped
-from affectkit.datasets.layout import LazyParts
+from affectkit.datasets.layout import LazyParts, source
 from affectkit.errors import InputError
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.recording import Recording
 from affectkit.signals.shipped import Shipped
 from affectkit.study.config import Config
 from affectkit.study.notes import Note
+from affectkit.study.sources import PartsReader
 
 CHANNELS = electrodes(
     """FP1 FPZ FP2 AF3 AF4 F7 F5 F3 F1 FZ F2 F4 F6 F8 FT7 FC5 FC3 FC1 FCZ FC2 FC4 FC6 FT8
@@ -34,8 +35,34 @@ _N_PAIRS = {"dasm": 27, "rasm": 27, "asm": 54, "dcau": 23}
 _SMOOTHINGS = {"": "LDS", "_moving_average": "movingAve"}
 
 
+def session_rows(
+    subject: int,
+    session: int,
+    emotions: Iterable[str],
+    files: Mapping[str, tuple[Path | None, PartsReader]],
+    *,
+    own_clips: bool = True,
+    part_prefix: str = "",
+) -> list[dict[str, object]]:
+    """One row per clip. `files` gives each modality's file, if it is there, and its reader."""
+    return [
+        {
+            "subject": subject,
+            "session": session,
+            "trial": trial,
+            "stimulus": f"session{session}_clip{trial:02}" if own_clips else f"clip{trial:02}",
+            "emotion": emotion,
+            **{
+                name: source(path, f"{part_prefix}{trial}", read)
+                for name, (path, read) in files.items()
+            },
+        }
+        for trial, emotion in enumerate(emotions, start=1)
+    ]
+
+
 def feature_sets(*kinds: str) -> tuple[str, ...]:
-    """The sets of a MAT file of features: `de` is smoothed by LDS, `de_moving_average` not."""
+    """The sets of a MAT file of features: `de` is smoothed by LDS, beside `de_moving_average`."""
     return tuple(kind + ending for ending in _SMOOTHINGS for kind in kinds)
 
 

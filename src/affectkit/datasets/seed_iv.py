@@ -6,7 +6,7 @@ from pathlib import Path
 
 from affectkit.datasets import seed_family as family
 from affectkit.datasets.arrays import load_mat, shaped
-from affectkit.datasets.layout import Contents, Files, source
+from affectkit.datasets.layout import Contents, Files
 from affectkit.signals.recording import Recording
 from affectkit.study.config import Config
 
@@ -36,19 +36,10 @@ def contents(files: Files, shipped: bool) -> Contents:
         found.shipped["eeg"] = family.feature_sets("de", "psd")
     found.shipped |= {"gaze": (family.EYE_SET,)} if eyes else {}
     found.notes += [family.SMOOTHED] if found.shipped else []
-    for subject, session in sorted(key[::-1] for key in {*eeg, *eyes}):
-        found.rows += [
-            {
-                "subject": subject,
-                "session": session,
-                "trial": trial,
-                "stimulus": f"session{session}_clip{trial:02}",
-                "emotion": EMOTIONS[int(label)],
-                "eeg": source(eeg.get((session, subject)), trial, reader),
-                "gaze": source(eyes.get((session, subject)), trial, read_eyes),
-            }
-            for trial, label in enumerate(LABELS[session], start=1)
-        ]
+    for session, subject in sorted({*eeg, *eyes}, key=lambda key: key[::-1]):
+        key, emotions = (session, subject), [EMOTIONS[int(label)] for label in LABELS[session]]
+        own = {"eeg": (eeg.get(key), reader), "gaze": (eyes.get(key), read_eyes)}
+        found.rows += family.session_rows(subject, session, emotions, own)
     found.note_absent(range(1, 16), family.SESSIONS)
     return found
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from affectkit.datasets import seed_family as family
 from affectkit.datasets.arrays import BANDS, as_eeg, member, opening, shaped
-from affectkit.datasets.layout import Contents, Files, LazyParts, source
+from affectkit.datasets.layout import Contents, Files, LazyParts
 from affectkit.datasets.pickles import load_npz
 from affectkit.errors import InputError, listed
 from affectkit.signals.eeg.names import standard_name
@@ -32,6 +32,10 @@ ENDS_S = {
     3: (321, 418, 643, 764, 877, 1147, 1284, 1418, 1679, 1996, 2275, 2425, 2664, 2857, 3066),
 }
 MOST_ABSENT_CHANNELS = 2
+_SMOOTHED = Note(
+    "SEED-V's own features are probably smoothed, as those of SEED are. A trial's windows are then "
+    "near copies of each other, and a score on them is not a real-time score."
+)
 _RAW = r"(\d+)_([123])_\d{8}"
 
 
@@ -47,23 +51,11 @@ def contents(files: Files, shipped: bool) -> Contents:
         eeg, reader = features, read_features
         found.shipped["eeg"] = ("de",)
     found.shipped |= {"gaze": (family.EYE_SET,)} if eyes else {}
-    if found.shipped:
-        found.notes.append(
-            Note(family.SMOOTHED.text.replace("are smoothed", "are probably smoothed"))
-        )
+    found.notes += [_SMOOTHED] if found.shipped else []
     for subject, session in sorted({*eeg, *eyes}):
-        found.rows += [
-            {
-                "subject": subject,
-                "session": session,
-                "trial": trial,
-                "stimulus": f"session{session}_clip{trial:02}",
-                "emotion": EMOTIONS[int(label)],
-                "eeg": source(eeg.get((subject, session)), _part(session, trial), reader),
-                "gaze": source(eyes.get((subject, session)), _part(session, trial), read_eyes),
-            }
-            for trial, label in enumerate(LABELS[session], start=1)
-        ]
+        key, emotions = (subject, session), [EMOTIONS[int(label)] for label in LABELS[session]]
+        own = {"eeg": (eeg.get(key), reader), "gaze": (eyes.get(key), read_eyes)}
+        found.rows += family.session_rows(*key, emotions, own, part_prefix=_part(session, ""))
     found.note_absent(range(1, 17), family.SESSIONS)
     return found
 
@@ -89,7 +81,7 @@ def _find(files: Files) -> list[dict[tuple[int, int], Path]]:
     ]
 
 
-def _part(session: int, trial: int) -> str:
+def _part(session: int, trial: object) -> str:
     return f"session {session} trial {trial}"
 
 

@@ -47,7 +47,7 @@ class Encoder(BaseModel):
                 Pillow.fromarray(picture).convert("RGB").resize((side_px, side_px))
                 for picture in todo[start : start + BATCH]
             ]
-            pixels = torch.from_numpy((np.stack(batch) / 255 - mean) / spread).float()
+            pixels = torch.from_numpy((np.array(batch) / 255 - mean) / spread).float()
             with torch.inference_mode():
                 hidden = model(pixel_values=pixels.permute(0, 3, 1, 2)).last_hidden_state
             # Averaged here, because many checkpoints hold no trained weights for a pooling layer.

@@ -56,8 +56,9 @@ def contents(files: Files, shipped: bool) -> Contents:
 
     for number in sorted({key[0] for key in (*recordings, *videos)}):
         subject, path = {"subject": f"s{number:02}"}, recordings.get((number,))
-        rated = None if sheet is None else sheet[sheet["participant_id"] == number]
-        trials = form.with_parts(rated, path, found.notes) if path else rated.assign(part=0)
+        trials = None if sheet is None else sheet[sheet["participant_id"] == number]
+        if path:
+            trials = form.with_parts(trials, path, found.notes)
         if path and form is original and original.find_events(path).rest:
             found.rows.append(subject | _baseline("rest", form, path, "rest"))
         faces = {trial: video for (person, trial), video in videos.items() if person == number}
@@ -71,7 +72,7 @@ def _rows(
 ) -> Iterator[dict[str, Any]]:
     """Each part of a file begins with a baseline, which the face videos do not have."""
     for trial in trials.to_dict("records"):
-        place, part = trial["trial"], trial["part"]
+        place, part = trial["trial"], trial.get("part")
         if part:
             yield _baseline(f"{place} baseline", form, path, part) | {"duration": form.BASELINE_S}
         yield {

@@ -15,12 +15,13 @@ def even_traces(
     lines = {
         kind: fit_timeline(stamps_s, declared_hz[kind]) for kind, (stamps_s, _) in stamped.items()
     }
-    clock_s = min(line.clock_s for line in lines.values())
+    starts_s = {kind: line.clock_s or 0.0 for kind, line in lines.items()}
+    clock_s = min(starts_s.values())
     traces = {}
     for kind, line in lines.items():
         samples = np.full(line.slots[-1] + 1, np.nan, np.float32)
         samples[line.slots] = stamped[kind][1]
-        traces[kind] = Trace(samples, line.rate_hz, line.clock_s - clock_s)
+        traces[kind] = Trace(samples, line.rate_hz, starts_s[kind] - clock_s)
     return (
         traces,
         clock_s,

@@ -70,7 +70,7 @@ def _seconds(stamps: pd.Series, options: BodyOptions, notes: list[str]) -> np.nd
         raise InputError(
             f"Line {stamps.isna().idxmax()} has no time. Fill it in, or remove the row."
         )
-    unit = options.time_unit or next(
+    unit: str | None = options.time_unit or next(
         (word for word in words(str(stamps.name)) if word in _SECONDS_PER), None
     )
     if unit is None:

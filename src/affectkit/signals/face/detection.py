@@ -1,7 +1,7 @@
 """Find faces in one grey picture with the Haar cascades that OpenCV ships."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -98,9 +98,7 @@ class Detector:
         return self.find_near(grey, face)  # so that a first box fits as closely as later ones
 
 
-def _look(
-    cascade: "cv2.CascadeClassifier", grey: np.ndarray, box: Box, min_votes: int
-) -> Box | None:
+def _look(cascade: Any, grey: np.ndarray, box: Box, min_votes: int) -> Box | None:
     patch = _stretch(cut(grey, box, NEAR_FACE_PX, NEAR_SPAN))
     smallest, largest = round(NEAR_FACE_PX * 0.7), round(NEAR_FACE_PX * 1.4)
     seen = cascade.detectMultiScale(
