@@ -108,7 +108,7 @@ def _as_text(table: pd.DataFrame, name: str) -> pd.DataFrame:
 def _cells_as_text(cells: pd.Series) -> pd.Series:
     # Whole numbers that pandas holds as floats must join and name as '1', not '1.0'.
     plain = cells.convert_dtypes() if pd.api.types.is_float_dtype(cells) else cells
-    return plain.astype(str).where(cells.notna(), "").str.strip()
+    return plain.astype(str).where(cells.notna(), "").str.strip().str.normalize("NFC")
 
 
 def _require_key(table: pd.DataFrame, key: str, name: str) -> None:

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from affectkit.errors import InputError
-from affectkit.signals.recording import Marker, Recording
+from affectkit.signals.recording import Marker
 from affectkit.study.markers import MarkerOptions, first_match, marker_key
+from affectkit.study.outlines import Outline
 
 JITTER_S = 0.06  # How far apart two devices may log one event: a few frames of a screen.
 MOST_DRIFT = 2e-3  # Quartz clocks differ by 1e-4 at most; rounded frame rates by 1e-3.
 SHORTEST_DRIFT_S = 20  # Over less time, jitter would pass for drift.
 ANCHORS = 8
+MOST_MARKERS = 400  # More would cost memory, and add no precision that matters.
 
 
 class Clock(NamedTuple):
@@ -26,10 +28,9 @@ class Clock(NamedTuple):
         return self.offset_s + self.ratio * leading_s
 
 
-def line_up(
-    leading: Recording, other: Recording, options: MarkerOptions, is_one_file: bool = False
-) -> Clock:
+def line_up(leading: Outline, other: Outline, options: MarkerOptions) -> Clock:
     """Relate two recordings by the markers that they share, or else by their time stamps."""
+    is_one_file = leading.source.path == other.source.path
     if not is_one_file and (clock := fit_clock(*(_cues(one, options) for one in (leading, other)))):
         return clock
     if leading.clock_s is None or other.clock_s is None:
@@ -57,6 +58,8 @@ def fit_clock(leading: Sequence[Marker], other: Sequence[Marker]) -> Clock | Non
     >>> round(fit_clock(leading, [Marker(5, "1"), Marker(105.1, "3")]).at(40), 3)
     45.04
     """
+    if min(len(leading), len(other)) > MOST_MARKERS:
+        leading = [leading[at] for at in np.linspace(0, len(leading) - 1, MOST_MARKERS, dtype=int)]
     keys = [np.array([marker_key(marker.label) for marker in one]) for one in (leading, other)]
     times_s = [np.array([marker.time_s for marker in one]) for one in (leading, other)]
     shared = set(keys[0]) & set(keys[1])
@@ -86,7 +89,7 @@ def fit_clock(leading: Sequence[Marker], other: Sequence[Marker]) -> Clock | Non
     return Clock(offset_s, ratio, f"{basis} ({drift})")
 
 
-def _cues(recording: Recording, options: MarkerOptions) -> list[Marker]:
+def _cues(recording: Outline, options: MarkerOptions) -> list[Marker]:
     markers = sorted(options.respelt(recording.markers))
     return [one for one in markers if not options.sync or first_match(one.label, options.sync)]
 

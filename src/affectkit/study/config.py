@@ -13,8 +13,10 @@ from affectkit.io.text import read_text
 
 Options = TypeVar("Options", bound=BaseModel)
 
-TABLES = ("study", "scales", "markers", "eeg", "cleaning", "gaze", "events", "pupil", "areas")
-TABLES += ("face", "body", "image", "files", "dataset")
+TABLES = (
+    *("study", "files", "dataset", "scales", "markers", "eeg", "cleaning", "gaze", "events"),
+    *("pupil", "areas", "face", "body", "image"),
+)
 
 
 class About(BaseModel):

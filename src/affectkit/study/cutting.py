@@ -3,22 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError, listed
-from affectkit.io.eeg import read_eeg
-from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.eeg.stored import HoldsEpochs
-from affectkit.signals.recording import Marker, Recording
+from affectkit.signals.recording import Marker
 from affectkit.study.bids import read_events
 from affectkit.study.clocks import Clock, line_up
 from affectkit.study.config import Config
 from affectkit.study.epochs import epoch_rows, holds_epochs
 from affectkit.study.markers import MarkerOptions, Span, describe_markers, find_spans, first_match
 from affectkit.study.notes import Note
+from affectkit.study.outlines import Outline, outline
 from affectkit.study.sources import STREAMS, Source
 from affectkit.workers import Workers
 
@@ -28,15 +27,6 @@ ROUNDING_S = 0.01
 KEYS = ("subject", "session")  # No table of events or epochs overrules these.
 # Cells that rows carry while they are cut: their line in the table, and why one is unusable.
 LINE, LEFT_OUT = "(line)", "(left out)"
-
-
-class Outline(NamedTuple):
-    """A stream's markers and times; holding every person's samples at once would not fit."""
-
-    source: Source
-    markers: tuple[Marker, ...]
-    clock_s: float | None
-    duration_s: float
 
 
 @dataclass(frozen=True)
@@ -134,7 +124,7 @@ class Cutter:
         if name in self.options.stream_starts_s:
             clock = Clock(-self.options.stream_starts_s[name], 1.0, "`stream_starts_s`")
         else:
-            clock = line_up(leading, other, self.options, leading.source.path == other.source.path)
+            clock = line_up(leading, other, self.options)
         self._note(f"The {leader} and {name} streams were lined up by {clock.basis}.", name)
         first_s, last_s = ((at - clock.offset_s) / clock.ratio for at in (0, other.duration_s))
         shared_s = max(first_s, 0), min(last_s, leading.duration_s)
@@ -177,18 +167,6 @@ class Cutter:
         except InputError as error:
             files = " and ".join(dict.fromkeys(str(self.sources[name]) for name in streams))
             raise InputError(str(error) if files in str(error) else f"{files}: {error}") from error
-
-
-def outline(source: Source, modality: str, config: Config) -> Outline:
-    """Read a stream's markers and times."""
-    recording: Recording
-    if modality == "eeg" and source.in_memory is None and source.reader is None:
-        recording = read_eeg(source.path, config.table("eeg", EEGOptions), with_samples=False)
-    else:
-        recording = source.read(modality, config)[source.part]
-    return Outline(
-        source, tuple(sorted(recording.markers)), recording.clock_s, recording.duration_s
-    )
 
 
 def needs_cutting(trials: pd.DataFrame, config: Config) -> bool:

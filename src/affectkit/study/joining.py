@@ -10,7 +10,7 @@ import pandas as pd
 
 from affectkit.errors import InputError, listed
 from affectkit.study.markers import marker_key
-from affectkit.study.sheets import TRIAL, Sheet, bare_names, columns_like
+from affectkit.study.sheets import LOOP_COUNTER, TRIAL, Sheet, bare_names, columns_like
 
 How = Literal["auto", "stimulus", "trial", "order"]
 CODE_COLUMN = r".*(trigger|marker|ttl|code).*|trig"
@@ -93,9 +93,9 @@ def _paired(own: Sequence[str], theirs: Sequence[str], sheet: Sheet) -> np.ndarr
     return np.array([rows.get(key, -1) for key in own], dtype=int)
 
 
-def _numbers(sheet: Sheet) -> list[str] | None:
+def _numbers(sheet: Sheet, pattern: str = TRIAL) -> list[str] | None:
     """The sheet's own trial numbers, where it has any."""
-    for column in columns_like(sheet.rows, TRIAL):
+    for column in columns_like(sheet.rows, pattern):
         if sheet.rows[column][~sheet.is_practice].str.fullmatch(NUMBERED_TRIAL + r"(?:\.0)?").all():
             return _last_numbers(cell.removesuffix(".0") for cell in sheet.rows[column])
     return None
@@ -120,6 +120,8 @@ def _by_number(trials: pd.DataFrame, sheet: Sheet, insist: bool) -> Join | None:
             raise InputError("It counts trials from 0 and the files do not. Add --join order.")
         return Join(_paired(own, theirs, sheet), basis)
     # Markers carry no number: the last one must be the sheet's last trial, or all could be shifted.
+    if not insist and (len(set(numbers)) < len(numbers) or _is_log(sheet)):
+        return None
     first = min(1, *numbers)
     if numbers[-1] - first + 1 != len(trials):
         if sheet.is_practice.any() and not insist:
@@ -131,13 +133,19 @@ def _by_number(trials: pd.DataFrame, sheet: Sheet, insist: bool) -> Join | None:
 def _by_order(n_trials: int, sheet: Sheet) -> Join:
     """Rows count in the order of the sheet's trial numbers, or else as they stand."""
     rows = np.arange(len(sheet))
-    real, numbers = rows[~sheet.is_practice], _numbers(sheet)
+    real = rows[~sheet.is_practice]
+    numbers = _numbers(sheet, LOOP_COUNTER if _is_log(sheet) else TRIAL)
     if numbers and len({numbers[row] for row in real}) == len(real):
         rows[real] = sorted(real, key=lambda row: int(numbers[row]))
     if n_trials not in (len(rows), len(real)):
         practice = f" and {len(rows) - len(real)} of practice" if len(real) < len(rows) else ""
         raise InputError(_mismatch(n_trials, f"it has {len(real)} rows of trials{practice}"))
     return Join(rows if n_trials == len(rows) else rows[real], "their order")
+
+
+def _is_log(sheet: Sheet) -> bool:
+    """In PsychoPy's log, a column `trial` may number the conditions before shuffling."""
+    return bool(columns_like(sheet.rows, LOOP_COUNTER))
 
 
 def _mismatch(n_trials: int, in_sheet: str) -> str:

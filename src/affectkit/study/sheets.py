@@ -21,7 +21,7 @@ MEDIA = r"\.(?:mp4|mov|avi|mkv|webm|wmv|mpe?g|jpe?g|png|bmp|gif|wav|mp3|ogg)$"
 PRACTICE = (
     r"(?i)(?<![a-z])prac(?:ti[cs]e)?(?!tic)|practi[cs]e(?!d)|warm.?up|^training(?:proc|list)?$"
 )
-LOOP_COUNTER = r".*\.this(N|TrialN)"
+LOOP_COUNTER = r"(?i).*\.this(N|TrialN)"
 # What follows a component's name in the columns worth keeping, and what it becomes.
 ANSWERS = {"response": "", "rating": "", "keys": "", "resp": "", "value": "", "rt": "_rt"}
 ANSWERS |= {"corr": "_correct", "acc": "_correct"}

@@ -89,7 +89,7 @@ class Study:
         """Read a column as numbers; an empty cell is NaN."""
         origin = self.origins.get(column, self.table_name)
         cells = self.trials[column].set_axis(self.lines[origin])
-        return to_numbers(cells, f"{origin}, column '{column}'")
+        return to_numbers(cells, origin)
 
     def spans(self, modality: str) -> tuple[np.ndarray, np.ndarray]:
         """Each trial's onset and duration in seconds; a duration of NaN runs to the file's end."""

@@ -166,14 +166,16 @@ def _from_classes(study: Study, spec: str, column: str, trust_numbers: bool) -> 
         )
     if len(filled) and is_numeric(cells):
         cells = cells.mask(cells != "", [f"{value:g}" for value in study.numbers(column)])
-    folded = cells.str.casefold()
+    folded = cells.str.normalize("NFKC").str.casefold().str.rstrip(".")
     names = cells[cells != ""].groupby(folded).agg(lambda spellings: spellings.mode().iloc[0])
     if len(names) > MOST_CLASSES:
         raise InputError(f"'{column}' has {len(names)} classes; the limit is {MOST_CLASSES}.")
     codes = names.index.get_indexer(folded)
-    respelt = set(cells) - set(names) - {""}
+    spellings = sorted(set(zip(cells, folded, strict=True)))
     notes = [
-        Note(f"Label '{one}' was read as '{names[one.casefold()]}'.") for one in sorted(respelt)
+        Note(f"Label '{one}' was read as '{names[key]}'.")
+        for one, key in spellings
+        if one and one != names[key]
     ]
     labels = np.where(codes < 0, np.nan, codes)
     return Target(spec, (column,), labels, tuple(names), f"the classes of {column}", tuple(notes))

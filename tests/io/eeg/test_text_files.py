@@ -141,3 +141,10 @@ def test_emotiv_old_and_new(tmp_path):
         assert_samples(eeg, 128)
         assert eeg.channels == ("AF3", "T7", "T8", "AF4")
         assert [marker[:2] for marker in eeg.markers] == [(0.5, "5")]
+
+
+def test_a_run_of_empty_rows_without_times_is_a_gap(tmp_path):
+    table = pd.DataFrame(SAMPLES_UV, columns=MUSE)
+    table.iloc[:100] = np.nan
+    eeg = read(tmp_path, table.to_csv(index=False), rate_hz=100)
+    assert_allclose(eeg.samples_uv, table.T, atol=1e-3)

@@ -168,7 +168,8 @@ def _reading(path: Path) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
+        cause = str(error).partition(", please report")[0]
         raise InputError(
-            f"{path}: It cannot be read as a {path.suffix} EEG file ({error}). It may be damaged, "
+            f"{path}: It cannot be read as a {path.suffix} EEG file ({cause}). It may be damaged, "
             "cut off or of another format; copy or export it again."
         ) from error

@@ -22,10 +22,10 @@ _KINDS_BY_LABEL: dict[Kind, re.Pattern[str]] = {
         r"|event[ _]?(?:id|code))$"
     ),
     "other": re.compile(
-        r"e[ck]g|emg|(?<![a-z])(?:aux|gsr|eda|ppg|resp|temp|pleth|pulse|spo2|sao2|photo|erg|batt"
+        r"e[ck]g|emg|(?<![a-z])(?:aux|gsr|eda|ppg|resp|temp(?!or)|pleth|pulse|spo2|sao2|phot|erg|batt"
         r"|acc|gyr|magn|counter|interpolated|time|sample|index|packet|analog|digital|marker"
         r"|signal ?quality|contact|unnamed|not used|other|validation|impedance)"
-        r"|^(?:cq|eq|pow|pm|mot|fe|mc|hsi|raw_cq|plet|misc|sync|dc|bip|hr|[xyz](?:_dir)?|ref|gnd|cms|drl"
+        r"|^(?:cq|eq|pow|pm|mot|fe|mc|hsi|raw_cq|plet|misc|pol|sync|dc|bip|hr|[xyz](?:_dir)?|ref|gnd|cms|drl"
         r"|fwbuffersize|fwclocktime|highbitflex|saturationflag|epoch|subject|trial|label|class)"
         + _NOT_A_LETTER
     ),

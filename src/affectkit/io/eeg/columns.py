@@ -24,6 +24,7 @@ _SECONDS_PER = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "n
 _LABEL_AND_REMARK = re.compile(r"(.+?)(?: *[(\[](.*)[)\]]|_([uµmn]v))", re.IGNORECASE)
 _SLOWEST_HZ = 20  # Time units differ by 1,000, so just one gives a rate from this to 20 kHz.
 _COUNTER_RANGE = 256
+_MOST_SPACING_ROWS = 3
 
 
 def stored_table(
@@ -56,6 +57,8 @@ def stored_table(
 
     counts = _unwrapped(samples[counter].to_numpy()) if counter else np.arange(len(samples))
     stamps = samples[time_column] if time_column else None
+    if not time_column and not counter:
+        counts += _empty_rows_before(frame.index, file.layout.header_line)[is_sample]
     timeline = _timeline(stamps, counts, declared_hz or options.rate_hz, file)
     slots = np.append(timeline.slots, timeline.slots[-1] + 1)
     row_times_s = slots[np.append(0, is_sample.cumsum())] / timeline.rate_hz
@@ -72,12 +75,12 @@ def _channels(file: SampleFile, time_column: str | None, unit: str) -> list[Chan
     channels = [_channel(name, unit) for name in file.columns]
     rows = split_rows(file.body[:50_000].decode(errors="ignore"), file.layout.separator)
     cells = dict(zip(file.layout.columns, next(rows, (0, []))[1], strict=False))
-    has_electrodes = any(standard_name(channel.label) for channel in channels)
+    has_electrodes = any(_is_electrode(channel.label) for channel in channels)
 
     def is_doubtful(name: str, channel: Channel) -> bool:
         cell = cells.get(name, "").strip()
         is_text = cell.lower() not in ("", "nan", "na") and not NUMBER.fullmatch(cell)
-        return not standard_name(channel.label) and (has_electrodes or is_text)
+        return not _is_electrode(channel.label) and (has_electrodes or is_text)
 
     return [
         channel._replace(kind="read")
@@ -85,6 +88,10 @@ def _channels(file: SampleFile, time_column: str | None, unit: str) -> list[Chan
         else channel._replace(is_doubtful=is_doubtful(name, channel))
         for name, channel in zip(file.columns, channels, strict=True)
     ]
+
+
+def _is_electrode(label: str) -> bool:
+    return bool(standard_name(label) or re.fullmatch(r"(?i)eeg[ ._]?\d+", label))
 
 
 def _channel(name: str, unit: str) -> Channel:
@@ -96,6 +103,12 @@ def _channel(name: str, unit: str) -> Channel:
         if standard_name(label):
             return Channel(label, unit)
     return Channel(name, unit)
+
+
+def _empty_rows_before(lines: pd.Index, header_line: int) -> np.ndarray:
+    """Without times, only its place times a row. pandas writes lost samples as empty rows."""
+    empty = np.diff(lines, prepend=header_line) - 1
+    return np.cumsum(np.where(empty > _MOST_SPACING_ROWS, empty, 0))
 
 
 def _unwrapped(counter: np.ndarray) -> np.ndarray:

@@ -130,4 +130,4 @@ def _gaps(times_s: np.ndarray, counts: np.ndarray) -> np.ndarray:
         after_s = np.quantile(lateness_s[at + 1 : at + 1 + _BLOCK], 0.1)
         return bool(after_s - before_s > (waits_s[at] - period_s) / 2)
 
-    return np.array([at for at in np.flatnonzero(is_long) if stays_late(at)], dtype=int)
+    return np.array([at for at in np.flatnonzero(is_long).tolist() if stays_late(at)], dtype=int)

@@ -73,9 +73,9 @@ def _places() -> dict[str, np.ndarray]:
         polar_deg, in_front = abs(step - 10) * _STEP_DEG, step <= 10
         midline[f"{row}z"] = _on_sphere(polar_deg, 0 if in_front else 180)
         if polar_deg >= _RING * _STEP_DEG:
-            for column in (1, 2):
-                azimuth_deg = column * _STEP_DEG if in_front else 180 - column * _STEP_DEG
-                left[row + _LEFT_COLUMNS[column - 1]] = _on_sphere(polar_deg, azimuth_deg)
+            for steps, column in enumerate(_LEFT_COLUMNS[:2], start=1):
+                azimuth_deg = steps * _STEP_DEG if in_front else 180 - steps * _STEP_DEG
+                left[row + column] = _on_sphere(polar_deg, azimuth_deg)
             continue
         rim = [_on_sphere(ring * _STEP_DEG, step * _STEP_DEG) for ring in (8, 9, 10)]
         places = [*_arc(midline[f"{row}z"], rim[0]), *rim]

@@ -1,0 +1,189 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from typer.testing import CliRunner
+
+from affectkit.cli import app
+from affectkit.errors import InputError
+from affectkit.simulate.lab import GAZE_RATE_HZ, simulate_lab
+from affectkit.study.drafting import draft_study
+from affectkit.study.reading import read_study
+from affectkit.study.targets import read_target
+from tests.study.recordings import texts, write_edf
+
+RATINGS = [1, 2, 3, 4, 4.9, 5, 5, 5.1, 6, 7, 8, 9]
+
+
+def bounded(labels):
+    """A start and an end marker for each trial."""
+    return [
+        one for at, label in enumerate(labels) for one in ((4 * at + 1, label), (4 * at + 3, "off"))
+    ]
+
+
+def draft(tmp_path, labels, sheet, name="p01.csv", encoding="utf-8", **options):
+    write_edf(tmp_path / "eeg/p01.edf", bounded(labels))
+    (tmp_path / name).write_text(sheet, encoding=encoding)
+    return draft_study(tmp_path, "{subject}." + name[-3:], overwrite=True, **options)
+
+
+def test_a_lab_s_folder_goes_through_init_and_evaluate_to_the_planted_result(tmp_path):
+    truth = simulate_lab(tmp_path, people=6, clips=16, clip_s=4)
+    run = CliRunner().invoke
+    drafted = run(app, ["init", str(tmp_path), "--ratings", "beh/{subject}_*.csv"])
+    assert "2 practice rows were skipped" in drafted.output
+    trials = pd.read_csv(tmp_path / "trials.csv")
+    labels = ["subject", "stimulus", "valence"]
+    assert trials[labels].to_numpy().tolist() == truth[labels].to_numpy().tolist()
+    for onset in "onset", "gaze_onset":
+        assert trials[onset].to_numpy() == approx(truth[onset].to_numpy(), abs=1 / GAZE_RATE_HZ)
+
+    out = tmp_path / "results"
+    evaluated = run(app, ["evaluate", str(tmp_path), "--target", "valence:5", "--out", str(out)])
+    assert evaluated.exit_code == 0, evaluated.output
+    predictions = pd.read_csv(out / "predictions.csv")
+    assert len(predictions) == len(truth)
+    assert (predictions["true"] == predictions["predicted"]).mean() > 0.68
+
+
+@pytest.mark.parametrize("is_one_file", [True, False])
+def test_a_shuffled_sheet_joins_on_subject_and_trial(tmp_path, is_one_file):
+    if is_one_file:
+        write_edf(tmp_path / "sub-01.edf", bounded(["on"] * 12))
+    for trial in range(1, 13) if not is_one_file else ():
+        write_edf(tmp_path / f"sub-01/trial{trial}.edf", length_s=1)
+    sheet = pd.DataFrame({"Subject": 1, "Trial": range(1, 13), "valence": RATINGS})
+    sheet = pd.concat([sheet, sheet.assign(Subject=2, valence=9)]).sample(frac=1, random_state=0)
+    sheet.to_csv(tmp_path / "ratings.csv", index=False)
+    draft_study(tmp_path, "ratings.csv")
+    study = read_study(tmp_path)
+    assert study.numbers("valence").tolist() == RATINGS
+    assert [read_target(study, cut).counts["high"] for cut in ("valence:5", "valence:5+")] == [5, 7]
+
+    sheet[sheet["Trial"] != 9].to_csv(tmp_path / "ratings.csv", index=False)
+    settings = {"markers": {"trials": "on"}} if is_one_file else {}
+    drafted = draft_study(tmp_path, "ratings.csv", settings=settings, overwrite=True)
+    assert "no row of ratings. sub-01 trial" in texts(drafted)
+    target = read_target(read_study(tmp_path), "valence:5")
+    assert np.isnan(target.labels).nonzero()[0].tolist() == [8]
+    assert target.counts == {"low": 7, "high": 4}
+
+
+def test_markers_that_name_stimuli_need_no_order(tmp_path):
+    sheet = "video,valence\nclips/c.mp4,3\nclips/a.mp4,1\nclips/b.mp4,2\nclips/d.mp4,4\n"
+    drafted = draft(tmp_path, "bac", sheet)
+    assert drafted.trials[["stimulus", "valence", "onset", "duration"]].to_numpy().tolist() == [
+        ["b", "2", "1", "2"],
+        ["a", "1", "5", "2"],
+        ["c", "3", "9", "2"],
+    ]
+    assert "no recorded trial. p01.csv, line 5" in texts(drafted)
+
+
+PSYCHOPY = """clip,prac_loop.thisN,trials.thisN,mood_slider.response,mood_slider.rt,key.keys,date
+,,,,,space,x
+demo.mp4,0,,5,1.2,,x
+b.mp4,,0,7,1.1,,x
+a.mp4,,1,None,None,,x
+c.mp4,,2,3,0.9,,x
+"""
+
+
+@pytest.mark.parametrize("n_markers", [3, 4])
+def test_order_joins_only_when_asked_whether_or_not_practice_was_marked(tmp_path, n_markers):
+    with pytest.raises(InputError, match="add --join order"):
+        draft(tmp_path, ["on"] * n_markers, PSYCHOPY)
+    trials = draft(tmp_path, ["on"] * n_markers, PSYCHOPY, join="order").trials
+    assert trials[["stimulus", "mood", "mood_rt"]].to_numpy().tolist() == [
+        ["b", "7", "1.1"],
+        ["a", "", ""],
+        ["c", "3", "0.9"],
+    ]
+    assert trials["onset"].iloc[-1] == str(4 * n_markers - 3)
+    assert not {"date", "key", "trials.thisN"} & set(trials)
+
+
+def test_counts_that_do_not_match_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"not clear which markers.*'on' \(5\)"):
+        draft(tmp_path, ["on"] * 5, PSYCHOPY, join="order")
+    with pytest.raises(
+        InputError, match="5 trials were recorded, but it has 3 rows of trials and 1"
+    ):
+        draft(tmp_path, ["on"] * 5, PSYCHOPY, join="order", settings={"markers": {"trials": "on"}})
+    assert not (tmp_path / "trials.csv").exists()
+
+
+def e_prime_log():
+    def frame(level, **fields):
+        lines = [f"Level: {level}", "*** LogFrame Start ***"]
+        lines += [*(f"{name}: {value}" for name, value in fields.items()), "*** LogFrame End ***"]
+        return "".join("\t" * (level - 1) + line + "\n" for line in lines)
+
+    def trial(picture, rating):
+        return frame(3, Procedure="TrialProc", Picture=picture, **{"Valence.RESP": rating})
+
+    return (
+        "*** Header Start ***\nSubject: 1\n*** Header End ***\n"
+        + (trial("x.bmp", 5) + frame(2, Procedure="PracProc"))
+        + (trial("b.bmp", 7) + trial("a.bmp", 2) + frame(2, Procedure="MainProc"))
+        + frame(1, Subject=1)
+    )
+
+
+E_PRIME_EXPORT = (
+    "C:\\data\\clips-1-1.edat3\nExperimentName\tSubject\tBlock\tProcedure[Block]\tTrial\tPicture"
+    "\tValence.OnsetTime\tValence.RESP\nclips\t1\t1\tPracProc\t1\tx.bmp\t100\t5\n"
+    "clips\t1\t2\tMainProc\t1\tb.bmp\t200\t7\nclips\t1\t2\tMainProc\t2\ta.bmp\t300\t2\n"
+)
+
+
+@pytest.mark.parametrize("sheet", [E_PRIME_EXPORT, e_prime_log()], ids=["export", "log"])
+def test_e_prime(tmp_path, sheet):
+    trials = draft(tmp_path, ["on"] * 3, sheet, "p01.txt", "utf-16", join="order").trials
+    assert trials[["stimulus", "Valence", "onset"]].to_numpy().tolist() == [
+        ["b", "7", "5"],
+        ["a", "2", "9"],
+    ]
+
+
+def test_files_are_paired_by_person_session_and_trial(tmp_path):
+    gaze = "time,x_deg,y_deg\n" + "0.0,1.0,1.0\n" * 400
+    (tmp_path / "et").mkdir()
+    for person, name in (2, "sad"), (2, "glad"), (10, "sad"), (10, "glad"):
+        write_edf(tmp_path / f"eeg/sub-{person:02}_ses-1_{name}_eeg.edf", length_s=1)
+        (tmp_path / f"et/P{person}_session1_{name}.csv").write_text(gaze)
+    (tmp_path / "et/P10_session1_sad.csv").unlink()
+    (tmp_path / "welcome.mp4").touch()
+    trials = draft_study(tmp_path).trials
+    assert trials[["subject", "trial", "gaze"]].to_numpy().tolist() == [
+        ["sub-02", "glad", "et/P2_session1_glad.csv"],
+        ["sub-02", "sad", "et/P2_session1_sad.csv"],
+        ["sub-10", "glad", "et/P10_session1_glad.csv"],
+        ["sub-10", "sad", ""],
+    ]
+    assert "face" not in trials
+    with pytest.raises(InputError, match="--force"):
+        draft_study(tmp_path)
+
+
+def test_a_pattern_makes_columns(tmp_path):
+    for name in "ann/joy-1", "ann/fear-2", "bo/joy-1":
+        write_edf(tmp_path / f"raw/{name}.edf", length_s=1)
+    settings = {"files": {"eeg": "raw/{subject}/{mood}-{run}.edf"}}
+    trials = draft_study(tmp_path, settings=settings).trials
+    assert trials[["subject", "mood"]].to_numpy().tolist() == [
+        ["ann", "fear"],
+        ["ann", "joy"],
+        ["bo", "joy"],
+    ]
+    with pytest.raises(InputError, match="No file in"):
+        draft_study(tmp_path, "beh/{subject}.csv", settings=settings, overwrite=True)
+
+
+def test_psychopy_s_order_is_that_of_its_loop_not_of_a_trial_column(tmp_path):
+    sheet = "trial,trials.thisN,valence\n3,0,1\n1,1,2\n2,2,3\n"
+    with pytest.raises(InputError, match="add --join order"):
+        draft(tmp_path, ["on"] * 3, sheet)
+    trials = draft(tmp_path, ["on"] * 3, sheet, join="order").trials
+    assert trials["valence"].tolist() == ["1", "2", "3"]
