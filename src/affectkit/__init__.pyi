@@ -2,10 +2,12 @@ from .api import TrainedModel as TrainedModel
 from .api import check as check
 from .api import demo as demo
 from .api import evaluate as evaluate
+from .api import explain as explain
 from .api import extract_features as extract_features
+from .api import figures as figures
 from .api import load as load
-from .api import read_study as read_study
 from .api import train as train
+from .datasets.opening import read_study as read_study
 from .errors import InputError as InputError
 from .evaluation.results import Results as Results
 from .features.blocks import Features as Features

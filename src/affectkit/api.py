@@ -1,12 +1,14 @@
 """The public functions. Their keyword options are those of the command line; see `Options`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from affectkit.datasets.opening import StudyLike, read_study
 from affectkit.deploy import file, newcomers, training
 from affectkit.deploy.trained import Predicted, Trained
 from affectkit.errors import InputError
@@ -20,27 +22,14 @@ from affectkit.io.writing import write_table
 from affectkit.models.options import Options, as_tuple
 from affectkit.models.workbench import Workbench
 from affectkit.report import folder
-from affectkit.study import reading
-from affectkit.study.building import build_study
-from affectkit.study.config import Config, validate
+from affectkit.study.config import validate
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 Location = str | Path
-StudyLike: TypeAlias = Study | pd.DataFrame | Location
-
-
-def read_study(source: StudyLike, config: Mapping[str, Any] | None = None) -> Study:
-    """Read a table of trials, its folder, or a benchmark's or BIDS folder.
-
-    A DataFrame may hold paths, MNE objects or arrays in its signal columns; `config` then stands
-    for `study.toml`, as in `{"eeg": {"rate_hz": 256}}`.
-    """
-    if isinstance(source, pd.DataFrame):
-        return build_study(source.set_axis(range(1, len(source) + 1)), Config(config or {}))
-    if config:
-        raise InputError("`config` goes with a DataFrame. Beside a table, write a study.toml.")
-    return source if isinstance(source, Study) else reading.read_study(Path(source))
 
 
 def check(study: StudyLike, target: str | Sequence[str] = (), **options: Any) -> checking.Checkup:
@@ -67,10 +56,47 @@ def evaluate(
     **options: Any,
 ) -> Results:
     """Score one or several models on held-out people, and write the report if `out` is given."""
+    return _reported(evaluation.evaluate, study, target, model, out, options)
+
+
+def explain(
+    study: StudyLike,
+    target: str | Sequence[str],
+    model: Any = "auto",
+    out: Location | None = None,
+    outcome: str | None = None,
+    experts: Location | None = None,
+    **options: Any,
+) -> Results:
+    """Evaluate, and find what carries the score. The tables are in `findings[0].explanations`.
+
+    `outcome` names a column for the behaviour score, and `experts` a table of their ratings.
+    """
+    from affectkit.experiments import explain as explanation
+
+    work = partial(explanation.explain, outcome=outcome, experts=Path(experts) if experts else None)
+    return _reported(work, study, target, model, out, options)
+
+
+def figures(results: Results) -> dict[str, "Figure"]:
+    """Every figure of the report, by the name of its file, as a Matplotlib figure."""
+    from affectkit.report.sections import charts, sections
+
+    return {chart.name: chart.figure() for chart in charts(sections(results))}
+
+
+def _reported(
+    work: Callable[[Workbench, Sequence[Any]], Results],
+    study: StudyLike,
+    target: str | Sequence[str],
+    model: Any,
+    out: Location | None,
+    options: Mapping[str, Any],
+) -> Results:
     if out is not None:
         folder.refuse_other_files(Path(out))
     bench = Workbench(read_study(study), _targets(target), _options(options))
-    results = evaluation.evaluate(bench, as_tuple(model) or ("auto",))
+    results = work(bench, as_tuple(model) or ("auto",))
     if out is not None:
         folder.write_results(results, Path(out))
     return results

@@ -5,7 +5,7 @@ import logging
 import typer
 
 from affectkit import __version__
-from affectkit.cli import events, modelling, studies
+from affectkit.cli import datasets, events, init, modelling, studies
 from affectkit.cli.terminal import errors
 from affectkit.errors import InputError
 
@@ -13,13 +13,16 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 for command in (
     studies.demo,
+    init.init,
     studies.check,
     studies.features,
     events.events,
     modelling.evaluate,
+    modelling.explain,
     modelling.train,
     modelling.predict,
     modelling.models,
+    datasets.datasets,
 ):
     app.command()(command)
 

@@ -26,6 +26,7 @@ def evaluate(
     bands: o.Bands = None,
     sets: o.Sets = None,
     window: o.Window = None,
+    step: o.Step = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
@@ -34,6 +35,35 @@ def evaluate(
 ) -> None:
     """Score models on people they never saw, and write a report."""
     print_results(ak.evaluate(**o.keywords(context)), out)
+
+
+def explain(
+    context: typer.Context,
+    study: o.Study,
+    target: o.Targets,
+    out: Annotated[Path, typer.Option(help="The folder for the report.")] = Path("results"),
+    model: o.Models = None,
+    outcome: Annotated[str | None, typer.Option(help="A column for the behaviour score.")] = None,
+    experts: Annotated[Path | None, typer.Option(help="A table of experts' ratings.")] = None,
+    hold_out: o.HoldOut = None,
+    folds: o.Folds = None,
+    calibration: o.Calibration = "none",
+    permutations: o.Permutations = 1000,
+    inputs: o.Inputs = None,
+    where: o.Where = None,
+    channels: o.Channels = None,
+    bands: o.Bands = None,
+    sets: o.Sets = None,
+    window: o.Window = None,
+    step: o.Step = None,
+    seed: o.Seed = 0,
+    jobs: o.Jobs = None,
+    device: o.Device = "auto",
+    cache: o.CacheFolder = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Evaluate, and show which electrodes, bands, features and inputs carry the score."""
+    print_results(ak.explain(**o.keywords(context)), out)
 
 
 def print_results(results: "ak.Results", out: Path) -> None:

@@ -42,6 +42,9 @@ Channels = Annotated[list[str] | None, _choice("Electrodes, such as F3,F4.")]
 Bands = Annotated[list[str] | None, _choice("Bands, such as alpha,beta or mu=8-13.")]
 Sets = Annotated[list[str] | None, _choice("Feature sets, such as de,hjorth.", "--set")]
 Window = Annotated[float | None, _choice("Cut trials into windows of this many seconds.")]
+Step = Annotated[
+    float | None, _choice("Seconds from one window to the next; no overlap by default.")
+]
 
 Seed = Annotated[int, _machine("The same seed gives the same result.")]
 Jobs = Annotated[int | None, _machine("Cores to use; all by default.")]

@@ -63,6 +63,7 @@ def features(
     bands: o.Bands = None,
     sets: o.Sets = None,
     window: o.Window = None,
+    step: o.Step = None,
     jobs: o.Jobs = None,
     cache: o.CacheFolder = None,
     no_cache: o.NoCache = False,

@@ -10,25 +10,38 @@ import pandas as pd
 from affectkit.evaluation.heldout import Variant
 from affectkit.evaluation.scores import Predictions
 from affectkit.features.blocks import Features
-from affectkit.models.scaling import class_weights
 
 WITHOUT_STIMULUS = "without the stimulus's own inputs"
 
 
 def stimulus_alone(scored: Predictions) -> Predictions:
     """Predict each trial from how the other people labelled the same stimulus."""
-    stimuli = pd.factorize(scored.rows["stimulus"])[0]
-    outputs = np.empty(scored.outputs.shape)
-    for own in scored.rows.groupby("subject").indices.values():
-        others = np.delete(np.arange(len(scored)), own)
-        labels = scored.true[others]
-        weights = class_weights(labels) if scored.classes else np.ones(len(labels))
-        votes = weights[:, None] * _as_outputs(labels, scored.classes)
-        # A whisper of the overall mean answers for a stimulus that nobody else saw.
-        sums = np.tile(1e-6 * votes.mean(axis=0), (stimuli.max() + 1, 1))
-        np.add.at(sums, stimuli[others], votes)
-        totals = np.bincount(stimuli[others], weights, minlength=len(sums)) + 1e-6
-        outputs[own] = (sums / totals[:, None])[stimuli[own]]
+    return lookup(scored, pd.factorize(scored.rows["stimulus"])[0])
+
+
+def lookup(scored: Predictions, keys: np.ndarray) -> Predictions:
+    """Predict each trial from the labels of other people's trials with the same key.
+
+    Where there is one person, the other folds stand in for other people.
+    """
+    unit = "subject" if scored.rows["subject"].nunique() > 1 else "fold"
+    votes = _as_outputs(scored.true, scored.classes)
+    kinds = votes if scored.classes else np.ones_like(votes)
+    sums, counts = np.zeros((2, keys.max() + 1, votes.shape[1]))
+    np.add.at(sums, keys, votes)
+    np.add.at(counts, keys, kinds)
+    outputs = np.empty(votes.shape)
+    for own in scored.rows.groupby(unit).indices.values():
+        other_sums, other_counts = sums.copy(), counts.copy()
+        np.subtract.at(other_sums, keys[own], votes[own])
+        np.subtract.at(other_counts, keys[own], kinds[own])
+        # A whisper of the overall mean answers for a key that nobody else has.
+        found = other_sums[keys[own]] + 1e-6 * other_sums.sum(axis=0)
+        totals = np.maximum(other_counts.sum(axis=0), 1)
+        if scored.classes:
+            outputs[own] = (found / totals) / (found / totals).sum(axis=1, keepdims=True)
+        else:
+            outputs[own] = found / (other_counts[keys[own]] + 1e-6 * totals)
     return Predictions(scored.rows, scored.true, outputs, scored.classes)
 
 

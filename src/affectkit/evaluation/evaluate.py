@@ -1,7 +1,8 @@
 """Score models on what they never saw, with the test and the controls that make it trustworthy."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 
 from affectkit import __version__
 from affectkit.errors import InputError, listed
+from affectkit.evaluation.audit import audit
 from affectkit.evaluation.controls import base_rate, input_variants, stimulus_alone
-from affectkit.evaluation.heldout import Run, predict_held_out
+from affectkit.evaluation.heldout import Run, Variant, predict_held_out
 from affectkit.evaluation.leaks import (
     refuse_shared_samples,
     refuse_unlearnable,
@@ -18,14 +20,13 @@ from affectkit.evaluation.leaks import (
     unlearnable_classes,
     without_overlaps,
 )
-from affectkit.evaluation.patterns import SHOWN_SETS
+from affectkit.evaluation.patterns import shown_sets
 from affectkit.evaluation.permutation import PermutationTest, permutation_test
 from affectkit.evaluation.results import ALL_INPUTS, Finding, Results
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
 from affectkit.evaluation.shuffles import shares_stimuli
-from affectkit.features.recipe import Needs
 from affectkit.models.base import Model
-from affectkit.models.registry import name_of
+from affectkit.models.registry import kind_of, name_of
 from affectkit.models.splits import WITHIN_PERSON, Fold, hold_out
 from affectkit.models.workbench import Problem, Workbench
 from affectkit.study.notes import Note
@@ -35,7 +36,10 @@ LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "mne", "torch")
 MOST_PERMUTATION_FOLDS = 30
 
 
-def evaluate(bench: Workbench, choices: Sequence[Any]) -> Results:
+def evaluate(
+    bench: Workbench, choices: Sequence[Any], kind: "type[Evaluation] | None" = None
+) -> Results:
+    """Evaluate every target. `kind` may be an `Evaluation` that finds out more."""
     names = [name_of(choice) for choice in choices]
     names = [
         f"{name} #{place + 1}" if names.count(name) > 1 else name
@@ -47,11 +51,12 @@ def evaluate(bench: Workbench, choices: Sequence[Any]) -> Results:
         {name: bench.model(choice, target) for name, choice in wanted.items()}
         for target in bench.targets
     ]
-    shown = Needs(tuple(name for name in SHOWN_SETS if bench.inputs.offers(name)))
+    shown = shown_sets(bench.inputs, bench.options.window)
     bench.load([*(model.needs(bench.inputs) for model in models[0].values()), shown])
 
     evaluations = [
-        Evaluation(bench, target, own) for target, own in zip(bench.targets, models, strict=True)
+        (kind or Evaluation)(bench, target, own)
+        for target, own in zip(bench.targets, models, strict=True)
     ]
     findings = [evaluation.finding(names) for evaluation in evaluations]
     notes = (*bench.notes, *(note for evaluation in evaluations for note in evaluation.notes))
@@ -75,7 +80,8 @@ def evaluate(bench: Workbench, choices: Sequence[Any]) -> Results:
 
 def _describe(bench: Workbench, model: Model) -> dict[str, Any]:
     recipe = bench.features(model.needs(bench.inputs))[1]
-    return {"settings": model.settings.model_dump(mode="json"), "recipe": recipe.to_json()}
+    settings = model.settings.model_dump(mode="json")
+    return {"kind": kind_of(model), "settings": settings, "recipe": recipe.to_json()}
 
 
 class Evaluation:
@@ -93,7 +99,8 @@ class Evaluation:
         if self.kind == "subject" and self.people == 1:
             self.kind = "trial"
             self.notes.append(Note("There is one person only, so runs of trials were held out."))
-        self.duplicates = shared_samples(bench.features(self.auto.model.needs(bench.inputs))[0])
+        self.features = bench.features(self.auto.model.needs(bench.inputs))[0]
+        self.duplicates = shared_samples(self.features)
         self.folds = self.split(self.kind, self.options.folds)
         refuse_unlearnable(self.study, target, self.folds, self.kind)
 
@@ -112,23 +119,32 @@ class Evaluation:
 
     def finding(self, names: Sequence[str]) -> Finding:
         runs: dict[str, Run] = {}
-        variants = input_variants(self.auto.features)
-        if variants or "auto" in names:
-            runs["auto"] = self.run(self.auto, self.folds, "auto", variants)
-        for name in (name for name in names if name != "auto"):
-            problem = self.bench.problem(self.models[name], self.target)
-            self.notes += problem.features.notes
-            if unused := sorted(set(self.auto.features.inputs) - set(problem.features.inputs)):
-                self.notes.append(Note(f"{name} does not take {listed(unused)}."))
-            runs[name] = self.run(problem, self.folds, name)
-        inputs = {ALL_INPUTS: runs["auto"].trials, **runs["auto"].variants} if variants else {}
-        controls = self.stimulus_controls(runs[names[0]].trials)
-        controls |= self.personal_controls(runs[names[0]].trials)
+        subsets = input_variants(self.auto.features)
+        for name in dict.fromkeys([*names, *(["auto"] if subsets else [])]):
+            problem = self.auto if name == "auto" else self.problem(name)
+            variants = dict(subsets) if name == "auto" else {}
+            variants |= self.variants(problem) if name == names[0] else {}
+            runs[name] = predict_held_out(problem, self.folds, self.options.workers, name, variants)
+        inputs = {ALL_INPUTS: runs["auto"].trials} if subsets else {}
+        inputs |= {name: runs["auto"].variants[name] for name in subsets}
+        scored = runs[names[0]].trials
+        controls = self.stimulus_controls(scored) | self.personal_controls(scored)
+        shown = self.bench.features(shown_sets(self.bench.inputs, self.options.window))[0]
+        features = replace(self.features, blocks={**self.features.blocks, **shown.blocks})
+        checks = audit(self.study, features, scored, controls.get("stimulus_alone"))
         asked = {name: runs[name] for name in names}
-        return Finding(self.target, asked, self.test(), controls, inputs)
+        return Finding(self.target, asked, self.test(), controls, inputs, checks)
 
-    def run(self, problem: Problem, folds: Sequence[Fold], label: str, variants: Any = None) -> Run:
-        return predict_held_out(problem, folds, self.options.workers, label, variants)
+    def problem(self, name: str) -> Problem:
+        problem = self.bench.problem(self.models[name], self.target)
+        self.notes += problem.features.notes
+        if unused := sorted(set(self.auto.features.inputs) - set(problem.features.inputs)):
+            self.notes.append(Note(f"{name} does not take {listed(unused)}."))
+        return problem
+
+    def variants(self, problem: Problem) -> Mapping[str, Variant]:
+        """Further ways to predict with the first model's folds."""
+        return {}
 
     def test(self) -> PermutationTest | None:
         if not self.options.permutations:
@@ -172,12 +188,12 @@ class Evaluation:
 
     def control(self, name: str, kind: str) -> dict[str, Predictions]:
         """Score `auto` under another split, or note why this study does not allow it."""
-        title = f"No score for {name.replace('_', ' ')}"
+        title = name.replace("_", " ").capitalize()
         try:
             folds = self.split(kind)
             if lone := unlearnable_classes(self.target, folds):
-                raise InputError(f"holding it out leaves no '{lone[0]}' trial to learn from.")
-            return {name: self.run(self.auto, folds, name.replace("_", " ").capitalize()).trials}
+                raise InputError(f"that split leaves no '{lone[0]}' trial to learn from.")
+            return {name: predict_held_out(self.auto, folds, self.options.workers, title).trials}
         except InputError as error:
-            self.notes.append(Note(f"{title}: {error}"))
+            self.notes.append(Note(f"{title} could not be scored: {error}"))
             return {}

@@ -1,13 +1,18 @@
-"""What a model's output follows, and plain summaries of the data, for the report to draw."""
+"""What a model's output follows, for the report to draw."""
 
 import numpy as np
 import pandas as pd
 
 from affectkit.evaluation.scores import Predictions
 from affectkit.features.blocks import Block, Features
+from affectkit.features.recipe import Inputs, Needs
+from affectkit.study.targets import Target
 
-# Cheap sets that are extracted beside a model's own, for the figures.
-SHOWN_SETS = ("de", "pupil_trace", "gaze_map")
+
+def shown_sets(inputs: Inputs, window_s: float | None) -> Needs:
+    """Cheap sets that are extracted beside a model's own, for the figures and the audit."""
+    names = ("de", *(() if window_s else ("de_steps",)), "pupil_trace", "gaze_map")
+    return Needs(tuple(name for name in names if inputs.offers(name)))
 
 
 def activation_pattern(trials: Features, name: str, scored: Predictions) -> Block:
@@ -27,3 +32,11 @@ def activation_pattern(trials: Features, name: str, scored: Predictions) -> Bloc
     sizes = np.outer(np.linalg.norm(outputs, axis=0), np.linalg.norm(values, axis=0))
     pattern = outputs.T @ values / np.maximum(sizes, 1e-12)
     return Block(pattern.reshape(-1, *block.values.shape[1:]), block.axes, block.input)
+
+
+def class_names(target: Target) -> pd.Series:
+    """Each trial's class, to group figures by; ratings are split at their median."""
+    labels = pd.Series(target.labels)
+    if target.classes:
+        return labels.map(dict(enumerate(target.classes)))
+    return (labels > labels.median()).map({False: "low", True: "high"}).where(labels.notna())

@@ -1,5 +1,6 @@
 """The `Results` type. Every score derives from the held-out predictions in it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from affectkit.evaluation.audit import Check
 from affectkit.evaluation.heldout import Run
 from affectkit.evaluation.permutation import PermutationTest
 from affectkit.evaluation.scores import Predictions
@@ -26,6 +28,7 @@ class Finding:
 
     `controls` may hold `stimulus_alone`, `unseen_stimuli`, `within_person` and `base_rate`.
     They and `inputs`, the scores from subsets of the inputs, are those of `auto`.
+    `explain` fills `explanations` with tables by name.
     """
 
     target: Target
@@ -33,6 +36,8 @@ class Finding:
     permutation: PermutationTest | None = None
     controls: Mapping[str, Predictions] = field(default_factory=dict)
     inputs: Mapping[str, Predictions] = field(default_factory=dict)
+    audit: Sequence[Check] = ()
+    explanations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
     def first(self) -> Predictions:
@@ -56,6 +61,12 @@ class Finding:
             "permutation_test": self.permutation and self.permutation._asdict(),
             "controls": {name: summarise(one) for name, one in self.controls.items()},
             "inputs": {name: summarise(one) for name, one in self.inputs.items()},
+            "audit": [check._asdict() for check in self.audit],
+            "explanations": {
+                name: _records(table)
+                for name, table in self.explanations.items()
+                if name != "traces"
+            },
             "input_comparisons": [one._asdict() for one in self.input_comparisons],
             "model_comparisons": [one._asdict() for one in self.model_comparisons],
         }
@@ -66,7 +77,7 @@ class Results:
     """What `evaluate` found, target by target.
 
     `study` and `settings` describe the run as JSON values. `shown` has a row per trial of the
-    study, with the blocks that the report draws.
+    study, with the blocks that the report draws. `explain` fills `views` of the data.
     """
 
     findings: Sequence[Finding]
@@ -75,6 +86,10 @@ class Results:
     versions: Mapping[str, str]
     shown: Features
     notes: tuple[Note, ...] = ()
+    views: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+    def _repr_html_(self) -> str:
+        return self.scores.to_html(index=False, float_format="{:.3f}".format, na_rep="")
 
     def __repr__(self) -> str:
         return self.scores.to_string(index=False, float_format="{:.3f}".format)
@@ -164,3 +179,9 @@ def summarise(scored: Predictions) -> dict[str, Any]:
 
 def _by_person(scored: Predictions) -> dict[str, float]:
     return {person: own.headline for person, own in scored.by_person().items()}
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    if table.columns.nlevels > 1:
+        table = table.set_axis(table.columns.map(" ".join), axis=1)
+    return json.loads(table.reset_index().to_json(orient="records"))

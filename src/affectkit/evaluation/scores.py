@@ -1,7 +1,8 @@
 """Scores of held-out predictions, in NumPy: a report needs hundreds, and needs them at once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -135,3 +136,9 @@ class Predictions:
 
         low, high = jackknife_interval(self.headline, [without(one) for one in range(len(names))])
         return max(low, 0.0 if self.classes else -1.0), min(high, 1.0)
+
+
+def score_table(scores: Mapping[Any, Predictions], index: str) -> pd.DataFrame:
+    """A row per entry with its `score` and the interval from `low` to `high`."""
+    rows = [(one.headline, *(one.interval() or (np.nan, np.nan))) for one in scores.values()]
+    return pd.DataFrame(rows, pd.Index(scores, name=index), ["score", "low", "high"])

@@ -25,6 +25,7 @@ def _split_lists(value: Any) -> tuple[str, ...]:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_lists)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Options(BaseModel):
@@ -37,7 +38,8 @@ class Options(BaseModel):
     channels: Names = ()
     bands: Names = ()
     sets: Names = ()
-    window: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    window: Seconds | None = None
+    step: Seconds | None = None
     calibration: str = "none"
     hold_out: str | None = None
     folds: int | None = None

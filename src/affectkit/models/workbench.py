@@ -97,6 +97,7 @@ class Workbench:
         selection = Selection(self.options.channels, self.options.bands, window_s)
         planned = replace(
             Recipe.plan(self.study, self.inputs, needs.sets, selection),
+            step_s=self.options.step if window_s else None,
             clean_from_rest=window_s is not None and self.calibration.kind == "baseline",
         )
         features, recipe = extract(self.study, planned, self.options.workers, self.options.store)

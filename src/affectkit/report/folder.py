@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pandas as pd
+
 from affectkit.errors import InputError
 from affectkit.evaluation.results import Results
 from affectkit.io.ownership import refuse_other_table
@@ -11,6 +13,7 @@ from affectkit.io.writing import atomic, write_table
 # What the start of each of our files holds, and no file of the user's would.
 SIGNATURES = {"report.html": b'content="affectkit', "results.json": b'"affectkit_results"'}
 TABLES = ("predictions.csv", "windows.csv")
+FIGURES, LIST = "figures", ".affectkit-figures"
 
 
 def refuse_other_files(folder: Path) -> None:
@@ -20,22 +23,54 @@ def refuse_other_files(folder: Path) -> None:
     for name, signature in SIGNATURES.items():
         if (path := folder / name).exists() and signature not in path.read_bytes()[:500]:
             raise InputError(f"{path} exists and is not from affectkit. Choose another --out.")
+    figures = folder / FIGURES
+    if not (figures / LIST).exists() and [*figures.glob("*.svg"), *figures.glob("*.csv")]:
+        raise InputError(
+            f"{figures} holds figures that are not from affectkit. Choose another --out."
+        )
     for name in TABLES:
         refuse_other_table(folder / name, ("target", "model", "fold", "predicted"))
 
 
 def write_results(results: Results, folder: Path) -> None:
+    from affectkit.report.canvas import as_svg
     from affectkit.report.page import render_page
+    from affectkit.report.sections import charts, sections
 
+    outline = sections(results)
+    images = {chart.name: as_svg(chart.figure()) for chart in charts(outline)}
+    page = render_page(results, outline, images)
+    _clear_figures(folder / FIGURES)
+    _write(folder / FIGURES / LIST, "\n".join(images).encode())
+    for chart in charts(outline):
+        _write(folder / FIGURES / f"{chart.name}.svg", images[chart.name])
+        write_table(_tidy(chart.data), folder / FIGURES / f"{chart.name}.csv")
     write_table(results.predictions, folder / "predictions.csv")
     if results.has_windows:
         write_table(results.window_predictions, folder / "windows.csv")
     else:
         (folder / "windows.csv").unlink(missing_ok=True)
-    texts = {
-        "results.json": json.dumps(results.to_json(), indent=1, allow_nan=False),
-        "report.html": render_page(results),
-    }
-    for name, text in texts.items():
-        with atomic(folder / name) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+    _write(
+        folder / "results.json", json.dumps(results.to_json(), indent=1, allow_nan=False).encode()
+    )
+    _write(folder / "report.html", page.encode())
+
+
+def _write(path: Path, data: bytes) -> None:
+    with atomic(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def _clear_figures(figures: Path) -> None:
+    """Remove the last run's figures, which could pass for this one's, and nothing else."""
+    if (figures / LIST).exists():
+        ours = (figures / LIST).read_text().split()
+        for path in figures.iterdir():
+            if path.stem in ours and path.suffix in (".svg", ".csv"):
+                path.unlink()
+
+
+def _tidy(data: pd.DataFrame) -> pd.DataFrame:
+    if data.columns.nlevels > 1:
+        data = data.set_axis(data.columns.map(" ".join), axis=1)
+    return data.reset_index(drop=data.index.names == [None], allow_duplicates=True)

@@ -1,6 +1,5 @@
 """Figures of the eyes: pupil traces and heat maps by class, and one recording's events."""
 
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,56 +21,48 @@ KIND_COLOURS = {
 MAPS_PER_ROW = 3
 
 
-def pupil_figure(
-    trace: Block, classes: Sequence[str], people: Sequence[str] | None = None
-) -> Figure | None:
-    """The mean of the set `pupil_trace` per class, given a class per row; None if it is empty.
-
-    The band is one standard error, over `people` where they are given and else over rows.
-    """
-    if not trace.present.any():
-        return None
-    units = np.arange(len(classes)) if people is None else np.asarray(people)
-    by_class = (
-        pd.DataFrame(trace.values).groupby([np.asarray(classes), units]).mean().groupby(level=0)
+def pupil_by_class(trace: Block, classes: np.ndarray, people: pd.Series) -> pd.DataFrame:
+    """The `mean` of the set `pupil_trace` and its standard `error` over people, by class."""
+    steps = trace.values.shape[1]
+    percent = pd.Index(100 * (np.arange(steps) + 0.5) / steps, name="percent_of_trial")
+    by_class = pd.DataFrame(trace.values).groupby([classes, people]).mean().groupby(level=0)
+    return pd.concat({"mean": by_class.mean().T, "error": by_class.sem().T}, axis=1).set_axis(
+        percent
     )
-    means, errors = by_class.mean(), by_class.sem()
-    percent = 100 * (np.arange(means.shape[1]) + 0.5) / means.shape[1]
+
+
+def pupil_figure(data: pd.DataFrame) -> Figure:
     figure = new_figure(5.5, 3)
     axes = figure.subplots()
     lines = []
-    for name, mean in means.iterrows():
-        lines += axes.plot(percent, mean)
-        low, high = mean - errors.loc[name], mean + errors.loc[name]
-        axes.fill_between(percent, low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
+    for name, mean in data["mean"].items():
+        lines += axes.plot(mean)
+        low, high = mean - data["error"][name], mean + data["error"][name]
+        axes.fill_between(
+            data.index, low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0
+        )
     axes.axhline(0, color=MUTED, linewidth=0.6)
     axes.set(xlabel="Time through the trial (%)", ylabel="Pupil size less baseline", xlim=(0, 100))
-    axes.legend(lines, map(str, means.index))
+    axes.legend(lines, data["mean"].columns)
     return figure
 
 
-def heat_map_figure(maps: Block, classes: Sequence[str]) -> Figure | None:
-    """Where gaze dwelt, from the set `gaze_map`, per class; None if it is empty."""
-    from scipy.ndimage import gaussian_filter
+def looking_by_class(maps: Block, classes: np.ndarray) -> pd.DataFrame:
+    """The percentage of looking time in each cell of the set `gaze_map`, a column per class."""
+    cells = pd.MultiIndex.from_product(
+        [np.array(maps.axes[a], float) for a in "yx"], names=list("yx")
+    )
+    return 100 * pd.DataFrame(maps.flat, columns=cells).groupby(classes).mean().dropna().T
 
-    labels = np.asarray(classes)[maps.present]
-    if not len(labels):
-        return None
-    values = maps.values[maps.present]
-    heat = {
-        name: gaussian_filter(values[labels == name].mean(axis=0), 0.7)
-        for name in np.unique(labels)
-    }
-    y, x = (np.array(maps.axes[axis], float) for axis in "yx")
-    columns = min(len(heat), MAPS_PER_ROW)
-    rows = -(-len(heat) // columns)
-    figure = new_figure(2.8 * columns + 0.8, 2.1 * rows)
-    hottest = 100 * max(one.max() for one in heat.values())
-    for place, (name, shares) in enumerate(heat.items(), 1):
-        axes = figure.add_subplot(rows, columns, place)
-        mesh = axes.pcolormesh(
-            x, y, 100 * shares, cmap="magma", vmin=0, vmax=hottest, rasterized=True
-        )
+
+def heat_map_figure(data: pd.DataFrame) -> Figure:
+    columns = min(data.shape[1], MAPS_PER_ROW)
+    rows = -(-data.shape[1] // columns)
+    figure = new_figure(2.2 * columns + 0.8, 1.9 * rows)
+    for place, (name, shares) in enumerate(data.items(), 1):
+        axes, grid = figure.add_subplot(rows, columns, place), shares.unstack()
+        colours = {"cmap": "magma", "vmin": 0, "vmax": data.max(axis=None)}
+        mesh = axes.pcolormesh(grid.columns, grid.index, grid, rasterized=True, **colours)
         axes.set(title=str(name), aspect="equal")
         axes.invert_yaxis()
     figure.colorbar(mesh, ax=figure.axes, label="Looking time (%)", shrink=0.8)

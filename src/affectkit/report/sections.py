@@ -1,110 +1,59 @@
-"""What the report says about one target, section by section."""
+"""The report's outline."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import re
+from collections.abc import Iterable
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from affectkit.errors import listed
-from affectkit.evaluation.patterns import activation_pattern
-from affectkit.evaluation.results import ALL_INPUTS, Finding, Results
-from affectkit.report import score_figures, tables
-from affectkit.report.scalp import scalp_maps
-from affectkit.report.tables import Table
+from affectkit.evaluation.results import Finding, Results
+from affectkit.report import data_items, explanation_items, model_items, score_items
+from affectkit.report.items import Chart, Item, Section
 
 
-class Item(NamedTuple):
-    """A figure or a table with its caption; a `folded` one opens on a click."""
+def sections(results: Results) -> list[Section]:
+    """The sections with something to show. Each chart gets a name that is safe for a file."""
+    several = len(results.findings) > 1
+    outline = [
+        (
+            f"{title}: {finding.target.name}" if several else title,
+            finding.target.name * several,
+            items,
+        )
+        for finding in results.findings
+        for title, items in _of_finding(finding, results).items()
+    ]
+    outline.append(("The ratings", "", data_items.ratings(results.views)))
+    taken: set[str] = set()
 
-    content: Figure | Table
-    caption: str
-    folded: bool = False
+    def named(item: Item, prefix: str) -> Item:
+        if not isinstance(item, Chart):
+            return item
+        name = re.sub(r"[^a-z0-9]+", "_", f"{prefix} {item.name}".lower()).strip("_")[-80:]
+        name += f"_{len(taken)}" if name in taken else ""
+        taken.add(name)
+        return item._replace(name=name)
 
-
-class Section(NamedTuple):
-    title: str
-    items: list[Item]
-
-
-def sections(finding: Finding, results: Results) -> list[Section]:
-    found = {
-        "Scores": _scores(finding),
-        "People": _people(finding),
-        "Errors": _errors(finding),
-        "What each input adds": _inputs(finding),
-        "Models compared": _models(finding),
-        "What the model used": _used(finding, results),
-    }
-    return [Section(title, kept) for title, items in found.items() if (kept := list(items))]
-
-
-def _scores(finding: Finding) -> Iterator[Item]:
-    named = {name: run.trials for name, run in finding.runs.items()}
-    named |= {tables.CONTROLS[name]: scored for name, scored in finding.controls.items()}
-    yield Item(
-        score_figures.against_chance(named, list(finding.runs)),
-        "Pooled over held-out trials. A line is the 95% interval over people.",
+    found = (
+        Section(title, [named(item, prefix) for item in items]) for title, prefix, items in outline
     )
-    target, test = finding.target, finding.permutation
-    counts = listed((f"{name} {count}" for name, count in target.counts.items()), most=20)
-    caption = f"The target is {target.rule}" + (f" ({counts})." if counts else ".")
-    if test:
-        caption += f" The permutation test shuffled labels {test.shuffled}."
-    yield Item(tables.score_table(finding), caption)
+    return [section for section in found if section.items]
 
 
-def _people(finding: Finding) -> Iterator[Item]:
-    yield Item(score_figures.per_person(finding.first), "Each person's own score; dashed: chance.")
-    table = tables.people_table(finding)
-    yield Item(table, "Scores per person", folded=len(table.rows) > 8)
+def charts(outline: Iterable[Section]) -> list[Chart]:
+    return [item for section in outline for item in section.items if isinstance(item, Chart)]
 
 
-def _errors(finding: Finding) -> Iterator[Item]:
-    scored = finding.first
-    if not scored.classes:
-        yield Item(score_figures.predicted_against_true(scored), "A dot per held-out trial.")
-        return
-    yield Item(score_figures.confusion_matrix(scored), "Trials by true and predicted class.")
-    if len(np.unique(scored.true)) > 1:
-        yield Item(score_figures.roc_curves(scored), "ROC curves, each class against the rest.")
-
-
-def _inputs(finding: Finding) -> Iterator[Item]:
-    if finding.inputs:
-        yield Item(
-            score_figures.against_chance(finding.inputs, [ALL_INPUTS]),
-            "The model auto on each input alone, and on all but each.",
-        )
-        yield Item(
-            tables.comparison_table(finding.input_comparisons, finding.first),
-            "Paired tests over people, corrected for their number (Holm).",
-        )
-
-
-def _models(finding: Finding) -> Iterator[Item]:
-    if finding.model_comparisons:
-        yield Item(
-            tables.comparison_table(finding.model_comparisons, finding.first),
-            "Paired tests over people, corrected for their number (Holm).",
-        )
-    if len(finding.runs) > 1:
-        yield Item(tables.cost_table(finding), "What each model cost.")
-    for name, run in finding.runs.items():
-        if curves := [fold["curves"] for fold in run.details if "curves" in fold]:
-            caption = f"Learning curves of {name}, a line per fold, on training people only."
-            yield Item(score_figures.learning_curves(curves), caption)
-
-
-def _used(finding: Finding, results: Results) -> Iterator[Item]:
-    shown, scored = results.shown, finding.first
-    if "de" in shown.blocks:
-        pattern = activation_pattern(shown, "de", scored)
-        strength = np.sqrt(np.mean(pattern.values**2, axis=0))
-        band, channel = np.unravel_index(strength.argmax(), strength.shape)
-        bands, channels = pattern.axes["band"], pattern.axes["channel"]
-        yield Item(
-            scalp_maps(channels, dict(zip(bands, strength, strict=True)), "correlation"),
-            "How closely each electrode's band power follows the model's held-out output, within "
-            f"people; the nose is up. It is closest for {bands[band]} at {channels[channel]}.",
-        )
+def _of_finding(finding: Finding, results: Results) -> dict[str, Iterable[Item]]:
+    return {
+        "Scores": score_items.scores(finding),
+        "People": score_items.people(finding),
+        "Errors": score_items.errors(finding),
+        "Audit": score_items.audit(finding),
+        "What each input adds": score_items.inputs(finding),
+        "What the model used": model_items.used(finding, results.shown),
+        "Importance": explanation_items.importance(finding),
+        "Fewer electrodes and bands": explanation_items.fewer(finding),
+        "More data, shorter windows": explanation_items.more(finding),
+        "Training": model_items.training(finding),
+        "The EEG": data_items.eeg(finding),
+        "The eyes": data_items.eyes(finding, results.shown),
+        "Agreement": [*data_items.agreement(finding), *explanation_items.experts(finding)],
+    }

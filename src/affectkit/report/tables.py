@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import pandas as pd
+
 from affectkit.evaluation.results import Finding
 from affectkit.evaluation.scores import Predictions
 from affectkit.evaluation.statistics import Comparison
@@ -20,6 +22,45 @@ TITLES = {
     "auc": "AUC",
     "mae": "MAE",
     "rmse": "RMSE",
+}
+
+# Each check's question, what its reference is, and what it means when it fires.
+AUDITS = {
+    "shuffled": (
+        "What would shuffled windows have scored? (nearest neighbour)",
+        "under the honest split",
+        "Shuffling inflates the score. It is a control here, and never the result.",
+    ),
+    "identity": (
+        "How well do the features identify the person?",
+        "by chance",
+        "They do: keep people apart in every split, and treat the features as personal data.",
+    ),
+    "order": (
+        "Does a trial's number, or its place in the table, predict the label?",
+        "by chance",
+        "It does. If that was the order of recording, drift or fatigue may pass for emotion.",
+    ),
+    "length": (
+        "Does a trial's length predict the label?",
+        "by chance",
+        "It does. Length is no input, but some features vary with it: try --window.",
+    ),
+    "loss": (
+        "Does the amount of lost signal predict the label?",
+        "by chance",
+        "It does, so the model may be reading movement or blinks.",
+    ),
+    "stimulus": (
+        "Does the stimulus alone predict the label?",
+        "by chance",
+        "It does, so go by the score on unseen stimuli.",
+    ),
+    "calibration": (
+        "How far is the model's confidence from how often it is right?",
+        "if calibrated",
+        "Too far to read its probabilities as chances.",
+    ),
 }
 
 
@@ -90,3 +131,35 @@ def comparison_table(comparisons: Sequence[Comparison], scored: Predictions) -> 
         for one in comparisons
     ]
     return Table(["This", "against", "Mean gain per person", "Paired t", "Wilcoxon"], rows)
+
+
+def audit_table(finding: Finding) -> Table:
+    rows = []
+    for check in finding.audit:
+        question, against, meaning = AUDITS[check.name]
+        share = check.name in ("identity", "calibration")
+        value, reference = (
+            f"{one:.1%}" if share else figure(one, finding.first)
+            for one in (check.value, check.reference)
+        )
+        answer = f"⚠ {meaning}" if check.fired else "No concern."
+        rows.append([question, value, f"{reference} {against}", answer])
+    return Table(["Question", "Found", "Against", "Reading"], rows)
+
+
+def channel_table(data: pd.DataFrame, scored: Predictions) -> Table:
+    rows = [
+        [
+            row["mark"] if pd.notna(row.get("mark")) else f"Best {count}",
+            figure(row["score"], scored),
+            row["channels"],
+        ]
+        for count, row in data.iterrows()
+    ]
+    return Table(["Set", metric(scored).capitalize(), "Electrodes"], rows)
+
+
+def from_frame(data: pd.DataFrame) -> Table:
+    flat = data.reset_index()
+    rows = flat.map(lambda cell: f"{cell:.3g}" if isinstance(cell, float) else str(cell))
+    return Table([name.replace("_", " ") for name in flat], rows.to_numpy().tolist())

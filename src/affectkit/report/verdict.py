@@ -15,6 +15,11 @@ HELD_OUT = {
     "session": "each person's held-out sessions",
     "trial": "each person's held-out trials",
 }
+BYSTANDERS = {
+    "order": "the order of trials in the table",
+    "length": "a trial's length",
+    "loss": "the amount of lost signal",
+}
 SIGNIFICANT = 0.05
 # Where the stimulus alone scores this, it is the label in all but name.
 DEFINES_LABEL = 0.995
@@ -28,6 +33,7 @@ def verdict(finding: Finding, results: Results) -> list[str]:
         " ".join(_score(finding, results)),
         " ".join(_stimulus(finding)),
         " ".join(_people(finding, results)),
+        " ".join(_audit(finding)),
         calibration.assumption if calibration.kind != "none" else "",
         "This study is simulated: it says nothing about real people."
         if results.study["simulated"]
@@ -107,3 +113,15 @@ def _people(finding: Finding, results: Results) -> Iterator[str]:
         yield f"Trained on each person's own other trials, auto scores {headline(within)}."
     if (rate := finding.controls.get("base_rate")) is not None:
         yield f"Each person's base rate alone would get {headline(rate)}."
+
+
+def _audit(finding: Finding) -> Iterator[str]:
+    fired = {check.name: check for check in finding.audit if check.fired}
+    if check := fired.get("shuffled"):
+        inflated, honest = (figure(one, finding.first) for one in (check.value, check.reference))
+        yield (
+            f"Shuffling windows across the split would have inflated a simple model's score from "
+            f"{honest} to {inflated}."
+        )
+    if suspects := [words for name, words in BYSTANDERS.items() if name in fired]:
+        yield f"Take care: the label can also be told from {' and '.join(suspects)}; see the audit."

@@ -1,0 +1,1 @@
+"""Many evaluations with one purpose: explanations, and the papers' recipes."""

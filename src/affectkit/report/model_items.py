@@ -1,0 +1,83 @@
+"""Charts of what the models used, and of how the networks trained."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectkit.evaluation.patterns import activation_pattern
+from affectkit.evaluation.results import Finding
+from affectkit.features.blocks import Features
+from affectkit.report import plots, scalp
+from affectkit.report.items import Chart, Item
+
+STRONGEST = 20
+
+
+def used(finding: Finding, shown: Features) -> Iterator[Item]:
+    if "de" in shown.blocks:
+        yield from _patterns(finding, shown)
+    for name, run in finding.runs.items():
+        yield from _attention(name, run.details)
+
+
+def _patterns(finding: Finding, shown: Features) -> Iterator[Item]:
+    pattern = activation_pattern(shown, "de", finding.first)
+    bands, channels = pattern.axes["band"], pd.Index(pattern.axes["channel"], name="channel")
+    strength = pd.DataFrame(np.sqrt(np.mean(pattern.values**2, axis=0)).T, channels, bands)
+    channel, band = strength.stack().idxmax()
+    yield Chart(
+        "scalp",
+        "How closely band power at each electrode follows the model's held-out output, within "
+        f"people; the nose is up. It is closest for {band} at {channel}.",
+        strength,
+        partial(scalp.scalp_maps, unit="Size of correlation"),
+    )
+    if finding.explanations:
+        outputs = finding.first.classes or (finding.target.name,)
+        columns = pd.MultiIndex.from_product([outputs, bands])
+        yield Chart(
+            "activation_patterns",
+            "Activation patterns: red where more power goes with that output, blue where less "
+            "does. Unlike a linear model's weights, they can be read as places.",
+            pd.DataFrame(pattern.values.reshape(-1, len(channels)).T, channels, columns),
+            partial(scalp.scalp_maps, unit="Correlation"),
+        )
+
+
+def _attention(model: str, folds: Sequence[Mapping[str, Any]]) -> Iterator[Item]:
+    for kind in ("maps", "bars"):
+        titles = dict.fromkeys(title for fold in folds for title in fold.get(kind, {}))
+        for title in titles:
+            shares = pd.DataFrame([fold[kind].get(title, {}) for fold in folds]).fillna(0).mean()
+            if shares.empty:
+                continue
+            caption = f"{title} of {model} on held-out trials, averaged over folds."
+            if kind == "maps":
+                data, draw = shares.to_frame(title), partial(scalp.scalp_maps, unit="Weight")
+            else:
+                data = shares.sort_values(ascending=False).to_frame("share")
+                draw = partial(plots.bars, label="Share of attention")
+            yield Chart(f"{model} {title}", caption, data.rename_axis("name"), draw)
+    if edges := [edge for fold in folds for edge in fold.get("connections", ())]:
+        table = pd.DataFrame(edges, columns=["first", "second", "weight"])
+        means = table.groupby(["first", "second"])["weight"].sum() / len(folds)
+        strongest = means[means.abs().nlargest(STRONGEST).index].reset_index()
+        caption = f"The strongest connections of {model}'s graph, averaged over folds."
+        yield Chart(f"{model} connections", caption, strongest, scalp.connections)
+
+
+def training(finding: Finding) -> Iterator[Item]:
+    for name, run in finding.runs.items():
+        folds = [
+            pd.DataFrame(details["curves"]).assign(fold=number, epoch=lambda one: one.index + 1)
+            for number, details in enumerate(run.details, 1)
+            if details.get("curves")
+        ]
+        if folds:
+            caption = f"Learning curves of {name}, a line per fold, from training people only."
+            yield Chart(
+                f"{name} learning", caption, pd.concat(folds, ignore_index=True), plots.learning
+            )

@@ -1,0 +1,101 @@
+"""Charts and tables of the held-out predictions."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from affectkit.errors import listed
+from affectkit.evaluation.audit import reliability
+from affectkit.evaluation.results import ALL_INPUTS, Finding
+from affectkit.evaluation.scores import Predictions, roc_curve, score_table
+from affectkit.report import plots, tables
+from affectkit.report.items import Chart, Item, Listing
+from affectkit.report.wording import metric
+
+PAIRED = "Paired tests over people, corrected for their number (Holm)."
+
+
+def scale_of(scored: Predictions) -> plots.Scale:
+    return plots.Scale(metric(scored).capitalize(), scored.chance, bool(scored.classes))
+
+
+def scores(finding: Finding) -> Iterator[Item]:
+    named = {name: run.trials for name, run in finding.runs.items()}
+    named |= {tables.CONTROLS[name]: scored for name, scored in finding.controls.items()}
+    yield Chart(
+        "scores",
+        "Pooled over held-out trials. A line is the 95% interval over people; dashes are chance.",
+        score_table(named, "model"),
+        partial(plots.intervals, scale=scale_of(finding.first), strong=finding.runs),
+    )
+    target, test = finding.target, finding.permutation
+    counts = listed((f"{name} {count}" for name, count in target.counts.items()), most=20)
+    caption = f"The target is {target.rule}" + (f" (trials: {counts})." if counts else ".")
+    if test:
+        caption += f" The permutation test shuffled labels {test.shuffled}."
+    yield Listing(caption, tables.score_table(finding))
+    if finding.model_comparisons:
+        yield Listing(PAIRED, tables.comparison_table(finding.model_comparisons, finding.first))
+    if len(finding.runs) > 1:
+        yield Listing("What each model cost.", tables.cost_table(finding))
+
+
+def people(finding: Finding) -> Iterator[Item]:
+    own = {person: scored.headline for person, scored in finding.first.by_person().items()}
+    yield Chart(
+        "people",
+        "Each person's own score; dashes are chance.",
+        pd.Series(own).sort_values().rename_axis("subject").to_frame("score"),
+        partial(plots.dots, scale=scale_of(finding.first)),
+    )
+    yield Listing("Scores per person.", tables.people_table(finding))
+
+
+def errors(finding: Finding) -> Iterator[Item]:
+    scored = finding.first
+    if not scored.classes:
+        data = pd.DataFrame({"True": scored.true, "Predicted": scored.predicted})
+        yield Chart(
+            "predicted", "A dot per held-out trial.", data, partial(plots.scatter, diagonal=True)
+        )
+        return
+    true, predicted = (pd.Index(scored.classes, name=name) for name in ("True", "Predicted"))
+    counts = pd.DataFrame(scored.confusion, true, predicted)
+    shade = counts.div(counts.sum(axis=1), axis=0)
+    draw = partial(plots.heat, cell="d", shade=shade, cmap="Blues", vmin=0, vmax=1)
+    yield Chart("confusion", "Trials by true and predicted class.", counts, draw)
+    if len(present := np.unique(scored.true).astype(int)) > 1:
+        x, y, curves = "False positive rate", "True positive rate", []
+        for code in present[1:] if len(present) == 2 else present:
+            alarms, hits = roc_curve(scored.true == code, scored.outputs[:, code])
+            name = f"{scored.classes[code]} ({np.trapezoid(hits, alarms):.2f})"
+            curves.append(pd.DataFrame({"class": name, x: alarms, y: hits}))
+        draw = partial(plots.lines, x=x, y=y, by="class", diagonal=True)
+        caption = "ROC curves with their areas, each class against the rest."
+        yield Chart("roc", caption, pd.concat(curves, ignore_index=True), draw)
+
+
+def inputs(finding: Finding) -> Iterator[Item]:
+    if finding.inputs:
+        yield Chart(
+            "inputs",
+            "The model auto on all inputs, on each alone, and on all but each.",
+            score_table(finding.inputs, "inputs"),
+            partial(plots.intervals, scale=scale_of(finding.first), strong=[ALL_INPUTS]),
+        )
+        yield Listing(PAIRED, tables.comparison_table(finding.input_comparisons, finding.first))
+
+
+def audit(finding: Finding) -> Iterator[Item]:
+    yield Listing("What a reviewer may ask.", tables.audit_table(finding))
+    if finding.first.classes:
+        x, y = "Confidence", "Share right"
+        yield Chart(
+            "reliability",
+            "How often the predicted class was right, for each fifth of the trials by confidence. "
+            "Calibrated probabilities follow the dashes.",
+            reliability(finding.first).set_axis([x, y, "weight"], axis=1).assign(model="first"),
+            partial(plots.lines, x=x, y=y, by="model", diagonal=True),
+        )
