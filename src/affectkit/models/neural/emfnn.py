@@ -17,7 +17,13 @@ from affectkit.models.training.settings import TrainingSettings
 
 PICTURE_SETS = {"pretrained": "embedding", "scratch": "pixels", "colour": "colour"}
 SMALL_NARROWING = 8
-SMALL = {"steps": 4, "windows_per_epoch": 512, "optimizer": "adam", "learning_rate": 1e-3}
+SMALL = {
+    "steps": 4,
+    "windows_per_epoch": 512,
+    "optimizer": "adam",
+    "learning_rate": 1e-3,
+    "patience": 20,
+}
 
 
 class EMFNNSettings(TrainingSettings):
@@ -30,6 +36,8 @@ class EMFNNSettings(TrainingSettings):
     epochs: PositiveInt = 100
     optimizer: Optimizer = "sgd"
     learning_rate: PositiveFloat = 0.01
+    patience: NonNegativeInt = 0
+    """The loss of so deep a network is flat at first, and must not stop it."""
 
     @model_validator(mode="before")
     @classmethod
