@@ -9,7 +9,12 @@ from torch.testing import assert_close
 from affectkit.errors import InputError
 from affectkit.features.blocks import Block
 from affectkit.features.recipe import Inputs
-from affectkit.models.networks.attgraph import AttentionConvolution, AttGraph, FixedConvolution
+from affectkit.models.networks.attgraph import (
+    AttentionConvolution,
+    AttGraph,
+    FixedConvolution,
+    Whitening,
+)
 from affectkit.models.networks.dgcnn import DGCNN
 from affectkit.models.networks.rgnn import RGNN
 from affectkit.models.neural.attgraph import AttGraphModel
@@ -53,6 +58,18 @@ def test_global_attention_and_its_ablation_by_hand():
     assert summing.embed(nodes).tolist() == [[3]]
 
 
+def test_whitening_takes_out_what_electrodes_share_and_keeps_the_classes_apart():
+    torch.manual_seed(0)
+    classes = torch.arange(4000) % 2
+    eeg = torch.randn(4000, 3, 1) + 3 * torch.randn(4000, 1, 1)
+    eeg[:, 0, 0] += 10 * classes
+    whiten = Whitening(3)
+    whiten.fit(eeg, classes)
+    first, second = (whiten(eeg)[classes == one, :, 0] for one in (0, 1))
+    assert_close(first.T.cov(), torch.eye(3), atol=0.12, rtol=0)
+    assert (second - first)[:, 0].mean() > 6
+
+
 def test_fixed_convolution_by_hand():
     layer = FixedConvolution(1, 1, torch.tensor([[3.0, 1.0], [1.0, 0.0]]))
     assign(layer.project.weight, [[1]])
@@ -92,9 +109,8 @@ def test_attention_finds_the_planted_electrodes(simulate, fitted):
     new = simulate(seed=1)
     model = fitted(AttGraphModel, simulate(people=8, windows=12), epochs=10)
     details = model.details(new.features)
-    weights = details["maps"]["Global attention"]
-    assert set(sorted(weights, key=weights.get)[-2:]) == {"F3", "T8"}
-    for scalp in details["maps"].values():
+    for scalp in (details["maps"]["Graph attention"], details["maps"]["Global attention"]):
+        assert set(sorted(scalp, key=scalp.get)[-2:]) == {"F3", "T8"}
         assert sum(scalp.values()) == pytest.approx(1, abs=1e-4)
     strengths = [weight for _, _, weight in details["connections"]]
     assert strengths == sorted(strengths, reverse=True)

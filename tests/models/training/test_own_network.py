@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from torch import nn
 
@@ -49,3 +50,20 @@ def test_restoring_takes_the_same_factory(simulate, fitted, configure):
 def test_a_faulty_factory_is_explained(factory, cause, simulate, fitted):
     with pytest.raises(InputError, match=cause):
         fitted(CustomModel, simulate(), factory)
+
+
+def test_the_example_scores_saves_and_reuses_its_network():
+    import affectkit as ak
+    from examples.own_network import main
+
+    random, tone = np.random.default_rng(0), np.sin(2 * np.pi * 10 * np.arange(768) / 128)
+    trials = [
+        {"subject": person, "state": state, "eeg": random.normal(0, 5, (3, 768)) + size * tone}
+        for person in "abcd"
+        for state, size in [("calm", 20), ("tense", 5)] * 3
+    ]
+    layout = {"rate_hz": 128, "channels": ["F3", "F4", "Cz"], "unit": "uV"}
+    study = ak.read_study(pd.DataFrame(trials), {"eeg": layout})
+    results, predictions = main(study, "state", jobs=1, permutations=0)
+    assert results.score > 0.9
+    assert predictions["predicted"].tolist() == [trial["state"] for trial in trials]

@@ -80,8 +80,8 @@ def test_one_window_more_than_a_batch_trains_and_one_window_is_predicted(kind, s
 @pytest.mark.parametrize(
     ("kind", "settings"),
     [
-        (AttGraphModel, {}),
-        (AttGraphModel, {"graph": "fixed"}),
+        (AttGraphModel, {"noise": 0}),
+        (AttGraphModel, {"noise": 0, "graph": "fixed"}),
         (DGCNNModel, {"patience": 1}),
         (RGNNModel, {"dropout": 0}),
     ],

@@ -10,6 +10,38 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+# A sharp start lets each node attend to those like it, rather than blur into their mean.
+KERNEL_AT_START = 3.0
+WHITENING_FLOOR = 0.1
+MOST_WHITENING_ROWS = 8192
+
+
+class Whitening(nn.Module):
+    """Takes out what electrodes share, and keeps each value nearest to its own electrode (ZCA).
+
+    The paper has no such step. It is the identity until `fit` is called.
+    """
+
+    matrix: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("matrix", torch.eye(size))
+
+    def forward(self, eeg: Tensor) -> Tensor:
+        return (eeg.flatten(1) @ self.matrix).view_as(eeg)
+
+    def fit(self, eeg: Tensor, classes: Tensor) -> None:
+        """Learn from standardised rows, within classes. From few rows it learns little."""
+        every = 1 + len(eeg) // MOST_WHITENING_ROWS
+        values, classes = eeg[::every].flatten(1).clone(), classes[::every]
+        for one in classes.unique():
+            values[classes == one] -= values[classes == one].mean(dim=0)
+        variances, directions = torch.linalg.eigh(values.T @ values / len(values))
+        floor = max(WHITENING_FLOOR, len(self.matrix) / len(values))
+        gains = ((1 + floor) / (variances + floor)).sqrt()
+        self.matrix.copy_(directions * gains @ directions.T)
+
 
 class AttentionConvolution(nn.Module):
     """Maps (batch, nodes, features) to (batch, nodes, width)."""
@@ -17,14 +49,14 @@ class AttentionConvolution(nn.Module):
     def __init__(self, features: int, width: int) -> None:
         super().__init__()
         self.project = nn.Linear(features, width, bias=False)
-        self.kernel = nn.Parameter(torch.eye(width))
+        self.kernel = nn.Parameter(KERNEL_AT_START * torch.eye(width))
         nn.init.orthogonal_(self.project.weight)
 
     def forward(self, nodes: Tensor) -> Tensor:
         hidden = self.project(nodes)  # (1)
         attention = self._attention(hidden)
-        # (3) and (4), multiplied out: forming the symmetric graph itself costs more.
-        return (attention @ hidden + attention.mT @ hidden) / 2
+        # (3) and (4), multiplied out so that the large matrix is never transposed.
+        return (attention @ hidden + (hidden.mT @ attention).mT) / 2
 
     def graph(self, nodes: Tensor) -> Tensor:
         """The symmetric graph of (3), shape (batch, nodes, nodes)."""
@@ -87,6 +119,7 @@ class AttGraph(nn.Module):
         global_attention: bool = True,
     ) -> None:
         super().__init__()
+        self.whiten = Whitening(nodes * bands)
         self.convolutions = nn.Sequential()
         for features in [bands] + [width] * (layers - 1):
             self.convolutions.append(
@@ -101,18 +134,18 @@ class AttGraph(nn.Module):
         self.classify.append(nn.Linear(dense[-1], outputs))
 
     def forward(self, eeg: Tensor) -> Tensor:
-        return self.classify(self.embed(eeg))
+        return self.classify(self.embed(self.whiten(eeg)))
 
-    def embed(self, eeg: Tensor) -> Tensor:
+    def embed(self, whitened: Tensor) -> Tensor:
         """Z′ of (5), flattened: what both the dense layers and the domain classifier see."""
-        nodes = self.convolutions(eeg)
+        nodes = self.convolutions(whitened)
         if self.global_attention is None:
             return nodes.sum(dim=1)
         return (self.global_attention(nodes)[..., None] * nodes).flatten(1)
 
     def attention(self, eeg: Tensor) -> dict[str, Tensor]:
         """`graph`, (batch, nodes, nodes), the mean over layers; and `nodes`, the weights β."""
-        graphs, nodes = [], eeg
+        graphs, nodes = [], self.whiten(eeg)
         for layer in self.convolutions.children():
             graphs.append(layer.graph(nodes))  # type: ignore[operator]
             nodes = layer(nodes)

@@ -1,21 +1,27 @@
 """The `attgraph` model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from affectkit.features.blocks import Features
 from affectkit.models.networks.attgraph import AttGraph
 from affectkit.models.neural.graphs import GraphModel, scalp_graph
+from affectkit.models.training.inputs import Input
 from affectkit.models.training.model import Shapes
-from affectkit.models.training.objective import Outputs
+from affectkit.models.training.objective import Outputs, with_noise
 from affectkit.models.training.settings import AdversarialSettings
 
 
 class AttGraphSettings(AdversarialSettings):
-    learning_rate: PositiveFloat = 0.01
+    """The paper has learning_rate=0.01, noise=0 and whiten=false; see docs/models/attgraph.md."""
+
+    learning_rate: PositiveFloat = 0.002
+    noise: NonNegativeFloat = 0.5
+    whiten: bool = True
     width: PositiveInt = 8
     layers: PositiveInt = 2
     graph: Literal["attention", "fixed"] = "attention"
@@ -33,8 +39,16 @@ class AttGraphModel(GraphModel):
         fixed_graph = scalp_graph(self.nodes) if self.settings.graph == "fixed" else None
         return AttGraph(nodes, bands, self.task.outputs, fixed_graph=fixed_graph, **own)
 
+    def inputs(self, features: Features) -> dict[str, Input]:
+        # Noise comes after the whitening, which would otherwise magnify it.
+        return {"eeg": replace(super().inputs(features)["eeg"], noisy=False)}
+
+    def pretrain(self, inputs: Mapping[str, Tensor], classes: Tensor) -> None:
+        if self.settings.whiten:
+            self.module.whiten.fit(inputs["eeg"], classes)
+
     def outputs(self, module: AttGraph, inputs: Mapping[str, Tensor]) -> Outputs:
-        embedding = module.embed(**inputs)
+        embedding = module.embed(with_noise(module.whiten(inputs["eeg"]), self.settings.noise))
         return Outputs(module.classify(embedding), embedding)
 
     def details(self, features: Features) -> dict[str, Any]:

@@ -4,11 +4,12 @@ import logging
 import time
 from typing import ClassVar
 
+import numpy as np
 import torch
 
 LONG_RUN_S = 120
-# The steps before these allocate memory and record the CUDA graph.
-FIRST_TIMED_STEP, LAST_TIMED_STEP = 4, 9
+TIMED_STEPS = 9
+SLOW_START_S = 2
 
 
 class Clock:
@@ -21,18 +22,22 @@ class Clock:
         self.most_steps = most_steps
         self.device = device
         self.advice = advice
+        self._times_s: list[float] = []
 
     def tick(self, step: int) -> None:
-        if step == FIRST_TIMED_STEP:
-            self._start_s = self._now_s()
-        elif step == LAST_TIMED_STEP and self.name not in self.announced:
-            step_s = (self._now_s() - self._start_s) / (LAST_TIMED_STEP - FIRST_TIMED_STEP)
-            if step_s * self.most_steps > LONG_RUN_S:
+        if step > TIMED_STEPS or self.name in self.announced:
+            return
+        self._times_s.append(self._now_s())
+        # The first step loads libraries, and on a GPU an early one records the graph.
+        slow = self._times_s[-1] - self._times_s[0] > SLOW_START_S and self.device.type == "cpu"
+        if slow or step == TIMED_STEPS:
+            run_s = np.diff(self._times_s).min() * self.most_steps
+            if run_s > LONG_RUN_S:
                 self.announced.add(self.name)
                 logging.getLogger("affectkit").warning(
                     "%s takes up to %.0f minutes a fold on this %s. %s",
                     self.name,
-                    step_s * self.most_steps / 60,
+                    run_s / 60,
                     "GPU" if self.device.type == "cuda" else "CPU",
                     self.advice,
                 )

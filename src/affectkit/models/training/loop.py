@@ -9,7 +9,7 @@ from torch import Tensor
 
 from affectkit.errors import InputError
 from affectkit.models.training.clock import Clock
-from affectkit.models.training.device import in_passes
+from affectkit.models.training.device import in_passes, keep_freed_memory
 from affectkit.models.training.examples import Examples
 from affectkit.models.training.objective import Objective, task_loss
 from affectkit.models.training.settings import TrainingSettings
@@ -80,6 +80,7 @@ def train(runs: Sequence[Run], device: torch.device, capture: bool, advice: str)
 
     They step together, but each counts its own epochs. One that has finished idles along.
     """
+    keep_freed_memory()
     settings = runs[0].settings
     stack = Stack(
         [run.objective.train() for run in runs],

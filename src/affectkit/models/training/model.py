@@ -66,8 +66,8 @@ class NetworkModel(Model):
         """One pass while training."""
         return Outputs(module(**inputs))
 
-    def pretrain(self, inputs: Mapping[str, Tensor]) -> None:
-        """Set the fresh module's weights from the scaled training rows, without labels."""
+    def pretrain(self, inputs: Mapping[str, Tensor], classes: Tensor) -> None:
+        """Set a fresh module's weights from the scaled training rows. Ratings are all class 0."""
 
     def fit(self, training: Training) -> None:
         vars(self).update(vars(next(self.fit_together([training]))))
@@ -135,9 +135,8 @@ class NetworkModel(Model):
             lambda **inputs: {name: one.sum(dim=0) for name, one in method(**inputs).items()},
             features,
         )
-        return {
-            name: sum(one[name] for one in sums).cpu().numpy() / len(features) for name in sums[0]
-        }
+        totals = {name: torch.stack([one[name] for one in sums]).sum(dim=0) for name in sums[0]}
+        return {name: total.cpu().numpy() / len(features) for name, total in totals.items()}
 
     def details(self, features: Features) -> dict[str, Any]:
         size = sum(tensor.numel() for tensor in self.module.parameters())
@@ -232,7 +231,8 @@ class NetworkModel(Model):
             self.rehearsal = {"inputs": sample, "labels": labels[kept]}
         with reproducibly(seed, torch.device("cpu")):
             self.module = self.build(self.shapes)
-            self.pretrain({name: torch.as_tensor(v[rows]) for name, v in examples.inputs.items()})
+            known = {name: torch.as_tensor(one[rows]) for name, one in examples.inputs.items()}
+            self.pretrain(known, torch.as_tensor(self._classes(labels[rows])))
             return self._run(inputs, examples, settings)
 
     def _select(self, inputs: Mapping[str, Input], fold: Training, rows: np.ndarray) -> None:

@@ -33,6 +33,10 @@ def task_loss(logits: Tensor, targets: Tensor, weights: Tensor, smoothing: float
     return (losses * weights).mean()
 
 
+def with_noise(values: Tensor, spread: float) -> Tensor:
+    return values.add(torch.randn_like(values), alpha=spread) if spread else values
+
+
 def reverse_gradient(values: Tensor, alpha: float) -> Tensor:
     """The same values, through which the gradient flows multiplied by −`alpha`."""
     return torch.lerp(values.detach(), values, -alpha)
@@ -73,7 +77,7 @@ class Objective(nn.Module):
         self.network = network
         self.outputs = outputs
         self.noise = settings.noise
-        self.noisy = noisy if settings.noise else ()
+        self.noisy = noisy
         self.smoothing = settings.label_smoothing
         self.adversary: Adversary | None = None
         self.keeps_statistics = False
@@ -90,9 +94,7 @@ class Objective(nn.Module):
         self, inputs: dict[str, Tensor], targets: Tensor, weights: Tensor, domains: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The whole loss, and the task's part of it."""
-        noisy = {
-            name: inputs[name] + self.noise * torch.randn_like(inputs[name]) for name in self.noisy
-        }
+        noisy = {name: with_noise(inputs[name], self.noise) for name in self.noisy}
         result = self.outputs(self.network, inputs | noisy)
         task = task_loss(result.logits, targets, weights, self.smoothing)
         loss = task if result.task_weight == 1 else result.task_weight * task
