@@ -54,7 +54,7 @@ def contents(files: Files, shipped: bool) -> Contents:
             eyes = {key: path for key, path in eyes.items() if key[0] != subject}
     eeg = eeg or multimodal
     found.shipped |= {"gaze": (family.EYE_SET,)} if eyes else {}
-    found.notes += [family.SMOOTHED] if found.shipped else []
+    found.notes += family.smoothing_notes(found.shipped)
 
     emotions = [EMOTIONS[label] for label in _labels(files)]
     for key in sorted({*eeg, *eyes}):

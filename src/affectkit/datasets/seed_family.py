@@ -26,10 +26,6 @@ RATE_HZ = 200
 SESSIONS = (1, 2, 3)
 EYE_SET = "eye_features"
 EYE_WINDOW_S = 4
-SMOOTHED = Note(
-    "The benchmark's own features are smoothed over each trial, looking ahead. A trial's windows "
-    "are near copies of each other, and a score on them is not a real-time score."
-)
 # The order of the pairs is not published, so they are only numbered.
 _N_PAIRS = {"dasm": 27, "rasm": 27, "asm": 54, "dcau": 23}
 _SMOOTHINGS = {"": "LDS", "_moving_average": "movingAve"}
@@ -58,6 +54,17 @@ def session_rows(
             },
         }
         for trial, emotion in enumerate(emotions, start=1)
+    ]
+
+
+def smoothing_notes(modalities: Iterable[str], are: str = "are") -> list[Note]:
+    """Mark the modalities that come as the benchmark's own features."""
+    return [
+        Note(
+            f"The benchmark's own {modality} features {are} smoothed over each trial, so a trial's "
+            "windows are near copies of each other, and a score on them is not a real-time score."
+        )
+        for modality in modalities
     ]
 
 

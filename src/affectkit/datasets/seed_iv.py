@@ -35,7 +35,7 @@ def contents(files: Files, shipped: bool) -> Contents:
         eeg, reader = features, read_features
         found.shipped["eeg"] = family.feature_sets("de", "psd")
     found.shipped |= {"gaze": (family.EYE_SET,)} if eyes else {}
-    found.notes += [family.SMOOTHED] if found.shipped else []
+    found.notes += family.smoothing_notes(found.shipped)
     for session, subject in sorted({*eeg, *eyes}, key=lambda key: key[::-1]):
         key, emotions = (session, subject), [EMOTIONS[int(label)] for label in LABELS[session]]
         own = {"eeg": (eeg.get(key), reader), "gaze": (eyes.get(key), read_eyes)}

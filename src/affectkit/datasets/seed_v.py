@@ -16,7 +16,6 @@ from affectkit.signals.eeg.names import standard_name
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.recording import Recording
 from affectkit.study.config import Config
-from affectkit.study.notes import Note
 
 EMOTIONS = ("disgust", "fear", "sad", "neutral", "happy")
 LABELS = {1: "413204132041320", 2: "213044032134120", 3: "213044032134120"}
@@ -32,10 +31,6 @@ ENDS_S = {
     3: (321, 418, 643, 764, 877, 1147, 1284, 1418, 1679, 1996, 2275, 2425, 2664, 2857, 3066),
 }
 MOST_ABSENT_CHANNELS = 2
-_SMOOTHED = Note(
-    "SEED-V's own features are probably smoothed, as those of SEED are. A trial's windows are then "
-    "near copies of each other, and a score on them is not a real-time score."
-)
 _RAW = r"(\d+)_([123])_\d{8}"
 
 
@@ -51,7 +46,7 @@ def contents(files: Files, shipped: bool) -> Contents:
         eeg, reader = features, read_features
         found.shipped["eeg"] = ("de",)
     found.shipped |= {"gaze": (family.EYE_SET,)} if eyes else {}
-    found.notes += [_SMOOTHED] if found.shipped else []
+    found.notes += family.smoothing_notes(found.shipped, "are probably")
     for subject, session in sorted({*eeg, *eyes}):
         key, emotions = (subject, session), [EMOTIONS[int(label)] for label in LABELS[session]]
         own = {"eeg": (eeg.get(key), reader), "gaze": (eyes.get(key), read_eyes)}

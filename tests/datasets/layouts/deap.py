@@ -55,11 +55,9 @@ def write_deap(
             rows.append((person, trial, video, 10**6 * trial, *rated[video - 1], familiarity))
             if face_frames and person <= 22 and (person, trial) != (3, videos):
                 path = folder / f"face_video/s{person:02}/s{person:02}_trial{trial:02}.avi"
-                write_video(
-                    place(path),
-                    [drawn_face(smile=rated[video - 1, 0] / 9)] * face_frames,
-                    rate_hz=2,
-                )
+                rng = np.random.default_rng([person, video])
+                grain = rng.integers(0, 4, (face_frames, 180, 240), np.uint8)
+                write_video(place(path), drawn_face(rated[video - 1, 0] / 9) + grain, rate_hz=2)
         if form == "original":
             _write_original(
                 place(folder / f"data_original/s{person:02}.bdf"), person, rated, shown, rate_hz

@@ -23,8 +23,8 @@ def read_sheet(files: Files) -> pd.DataFrame | None:
     for column in (*_KEYS, *RATINGS):
         if column not in table:
             raise InputError(f"{path} has no column '{column}'. {suggest(column, table.columns)}")
-    table = table[table.columns.intersection([*_KEYS, *RATINGS, "familiarity"])]
-    sheet = table.transform(lambda column: pd.Series(to_numbers(column, path), column.index))
+    columns = table.columns.intersection([*_KEYS, *RATINGS, "familiarity"])
+    sheet = pd.DataFrame({name: to_numbers(table[name], path) for name in columns}, table.index)
     twice = sheet.duplicated(_KEYS[:2]) | sheet.duplicated(_KEYS[::2])
     if (wrong := twice | sheet[_KEYS].isna().any(axis=1)).any():
         raise InputError(

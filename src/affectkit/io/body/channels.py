@@ -18,7 +18,7 @@ _WORDS = {
 # Columns that a device derives from a signal, or that only share a word with it.
 _DERIVED = {"rate", "bpm", "hr", "ibi", "rr", "range", "quality", "peaks", "phasic", "tonic"}
 _DERIVED |= {"temp", "temperature", "status", "time", "timestamp"}
-_MICROSIEMENS_PER = {"us": 1.0, "ns": 1e-3, "ms": 1e3, "s": 1e6, "arbitrary": 1.0}
+_MICROSIEMENS_PER = {"us": 1.0, "ns": 1e-3, "ms": 1e3, "arbitrary": 1.0}
 _OHMS_PER = {"ohm": 1.0, "kohm": 1e3}
 _UNIT_SPELLINGS = {
     **dict.fromkeys(("microsiemens", "usiemens", "umho", "micromho"), "us"),

@@ -20,5 +20,5 @@ class BodyOptions(BaseModel):
     ecg: str | None = None
     pulse: str | None = None
     breath: str | None = None
-    skin_unit: Literal["uS", "nS", "mS", "S", "ohm", "kohm", "arbitrary"] | None = None
+    skin_unit: Literal["uS", "nS", "mS", "ohm", "kohm", "arbitrary"] | None = None
     """It overrules the file's own. `arbitrary` values must rise with conductance."""

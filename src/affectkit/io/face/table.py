@@ -15,7 +15,7 @@ from affectkit.signals.face.recording import Face, Measure
 from affectkit.signals.face.regions import N_LANDMARKS, action_unit_region
 from affectkit.signals.face.shape import shape_measures
 
-_ACTION_UNIT = re.compile(r"au_?(\d+)(_[rc])?")
+_ACTION_UNIT = re.compile(r"au[_ ]?(\d+)(?:[_ .]([rc]))?")
 _LANDMARKS = [f"{axis}_{point}" for point in range(N_LANDMARKS) for axis in "xy"]
 _BOX = ["facerectx", "facerecty", "facerectwidth", "facerectheight"]
 _OPENFACE_POSE = {"pitch": "pose_rx", "yaw": "pose_ry", "roll": "pose_rz"}
@@ -92,8 +92,8 @@ def _shows_a_face(rows: pd.DataFrame, options: FaceOptions) -> np.ndarray:
 def _action_units(rows: pd.DataFrame) -> dict[Measure, np.ndarray]:
     units = {}
     for match in filter(None, map(_ACTION_UNIT.fullmatch, rows.columns)):
-        number = int(match[1])
-        measure = Measure(action_unit_region(number), f"AU{number:02}{match[2] or ''}")
+        number, kind = int(match[1]), f"_{match[2]}" if match[2] else ""
+        measure = Measure(action_unit_region(number), f"AU{number:02}{kind}")
         units[measure] = rows[match[0]].to_numpy()
     return units
 
