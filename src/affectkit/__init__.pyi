@@ -6,6 +6,7 @@ from .api import explain as explain
 from .api import extract_features as extract_features
 from .api import figures as figures
 from .api import load as load
+from .api import reproduce as reproduce
 from .api import train as train
 from .datasets.opening import read_study as read_study
 from .errors import InputError as InputError

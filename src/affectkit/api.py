@@ -10,7 +10,8 @@ import pandas as pd
 
 from affectkit.datasets.opening import StudyLike, read_study
 from affectkit.deploy import file, newcomers, training
-from affectkit.deploy.trained import Predicted, Trained
+from affectkit.deploy.predicting import Predicted
+from affectkit.deploy.trained import Trained
 from affectkit.errors import InputError
 from affectkit.evaluation import checking
 from affectkit.evaluation import evaluate as evaluation
@@ -28,6 +29,8 @@ from affectkit.study.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from affectkit.experiments.papers.results import Reproduction
 
 Location = str | Path
 
@@ -76,6 +79,29 @@ def explain(
 
     work = partial(explanation.explain, outcome=outcome, experts=Path(experts) if experts else None)
     return _reported(work, study, target, model, out, options)
+
+
+def reproduce(
+    paper: str,
+    data: StudyLike,
+    out: Location | None = None,
+    model: Any = (),
+    quick: bool = False,
+    target: str | Sequence[str] = (),
+    table: str | Sequence[str] = (),
+    **options: Any,
+) -> "Reproduction":
+    """Run a paper's experiments under its own protocol and ours, and write the tables to `out`."""
+    from affectkit.experiments.papers import planning, running
+    from affectkit.report import reproduction
+
+    if out is not None:
+        reproduction.refuse_other_files(Path(out))
+    plan = planning.plan(paper, read_study(data), _options(options), as_tuple(target), quick)
+    result = running.run(plan, as_tuple(model), as_tuple(table))
+    if out is not None:
+        reproduction.write_reproduction(result, Path(out))
+    return result
 
 
 def figures(results: Results) -> dict[str, "Figure"]:

@@ -1,15 +1,24 @@
-"""Run independent jobs on local cores or a cluster, through one interface."""
+"""Run independent jobs on local cores or on a Dask cluster, through one interface."""
 
+import pickle
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
+from affectkit.errors import InputError, require
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+
+CONNECT_S = 10
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def no_progress(results: Iterable[Any], total: int, label: str) -> Iterable[Any]:
@@ -18,10 +27,14 @@ def no_progress(results: Iterable[Any], total: int, label: str) -> Iterable[Any]
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` cores, or all of them. `progress` wraps the stream of results, to show a bar."""
+    """`jobs` cores, all of them, or a `cluster`: a Dask client or its scheduler's address.
+
+    `progress` wraps the stream of results, to show a bar.
+    """
 
     jobs: int | None = None
     progress: Progress = no_progress
+    cluster: Any = None
 
     @property
     def count(self) -> int:
@@ -40,12 +53,47 @@ class Workers:
         the work holds the interpreter's lock or draws from a global random generator. Every job
         gets one BLAS thread, so that results do not depend on the number of cores.
         """
-        if not jobs:
-            return
-        backend = {"backend": "loky", "inner_max_num_threads": 1}
-        with (
-            threadpool_limits(1),
-            parallel_config(**backend) if processes else parallel_config("threading"),
-        ):
-            parallel = Parallel(min(self.count, len(jobs)), return_as="generator")
-            yield from self.progress(parallel(delayed(work)(job) for job in jobs), len(jobs), label)
+        if jobs:
+            run = self._locally if self.cluster is None else self._on_cluster
+            yield from self.progress(run(work, jobs, processes), len(jobs), label)
+
+    def _locally(self, work: Callable, jobs: Sequence[Any], processes: bool) -> Iterator[Any]:
+        count = min(self.count, len(jobs))
+        with threadpool_limits(1):
+            if count == 1:
+                yield from map(work, jobs)
+                return
+            backend = {"backend": "loky", "inner_max_num_threads": 1}
+            with parallel_config(**backend) if processes else parallel_config("threading"):
+                yield from Parallel(count, return_as="generator")(delayed(work)(j) for j in jobs)
+
+    def _on_cluster(self, work: Callable, jobs: Sequence[Any], alone: bool) -> Iterator[Any]:
+        distributed, cloudpickle = (
+            require(one, "cluster") for one in ("distributed", "cloudpickle")
+        )
+        with ExitStack() as stack:
+            client = self.cluster
+            if isinstance(client, str):
+                try:
+                    client = stack.enter_context(
+                        distributed.Client(client, timeout=CONNECT_S, set_as_default=False)
+                    )
+                except (OSError, ValueError) as error:
+                    raise InputError(
+                        f"--cluster {self.cluster}: {error}. Start `dask scheduler` and workers, "
+                        "and give the address that it prints."
+                    ) from error
+            # As a task, and not as scattered data, the shared part outlives a worker that dies.
+            # As bytes, Dask does not search our tuples and texts for its own keys.
+            shared = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
+            futures = deque(
+                client.submit(_run, shared, cloudpickle.dumps(job), alone, pure=False)
+                for job in jobs
+            )
+            while futures:
+                yield futures.popleft().result()
+
+
+def _run(work: Callable, job: bytes, alone: bool) -> Any:
+    with _ONE_AT_A_TIME if alone else nullcontext(), threadpool_limits(1):
+        return work(pickle.loads(job))

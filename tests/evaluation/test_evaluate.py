@@ -123,7 +123,9 @@ def test_a_true_effect_survives_unseen_stimuli():
 
 
 def test_the_number_of_cores_changes_nothing():
-    one, two = (evaluate_columns(column_table(), jobs=jobs).predictions for jobs in (1, 2))
+    one, two = (
+        evaluate_columns(column_table(), jobs=jobs, cache=False).predictions for jobs in (1, 2)
+    )
     pd.testing.assert_frame_equal(one, two)
 
 

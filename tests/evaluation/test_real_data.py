@@ -31,8 +31,13 @@ def described_copy(shared_data, name, folder):
     return folder
 
 
-def test_gaze_on_faces_reaches_the_plain_baseline(shared_data, tmp_path):
-    assert ak.evaluate(described_copy(shared_data, "uniss_fgd", tmp_path), "emotion").score >= 0.5
+def test_a_column_copied_between_people_stays_out_of_the_gaze_features(shared_data, tmp_path):
+    # The export's SaccadicAmplitude is the first person's for everyone, and so names the picture.
+    study = described_copy(shared_data, "uniss_fgd", tmp_path)
+    table = ak.extract_features(study).to_frame().filter(regex="stimulus|saccade_amplitude_mean")
+    values = table.drop(columns="stimulus").iloc[:, 0]
+    by_picture = values.groupby(table["stimulus"]).transform("mean")
+    assert by_picture.var() / values.var() < 0.2
 
 
 def test_the_video_explains_felt_valence(shared_data, tmp_path):

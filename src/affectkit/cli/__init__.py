@@ -5,7 +5,7 @@ import logging
 import typer
 
 from affectkit import __version__
-from affectkit.cli import datasets, events, init, modelling, studies
+from affectkit.cli import datasets, events, init, modelling, reproduce, studies
 from affectkit.cli.terminal import errors
 from affectkit.errors import InputError
 
@@ -19,10 +19,12 @@ for command in (
     events.events,
     modelling.evaluate,
     modelling.explain,
+    reproduce.reproduce,
     modelling.train,
     modelling.predict,
     modelling.models,
     datasets.datasets,
+    studies.cache,
 ):
     app.command()(command)
 

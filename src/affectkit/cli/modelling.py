@@ -30,6 +30,7 @@ def evaluate(
     seed: o.Seed = 0,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
+    cluster: o.Cluster = None,
     cache: o.CacheFolder = None,
     no_cache: o.NoCache = False,
 ) -> None:
@@ -59,6 +60,7 @@ def explain(
     seed: o.Seed = 0,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
+    cluster: o.Cluster = None,
     cache: o.CacheFolder = None,
     no_cache: o.NoCache = False,
 ) -> None:

@@ -49,7 +49,10 @@ Step = Annotated[
 Seed = Annotated[int, _machine("The same seed gives the same result.")]
 Jobs = Annotated[int | None, _machine("Cores to use; all by default.")]
 Device = Annotated[str, _machine("auto, cpu or cuda.")]
-CacheFolder = Annotated[Path | None, _machine("Where features are kept between runs.")]
+Cluster = Annotated[str | None, _machine("A Dask scheduler's address, such as tcp://host:8786.")]
+CacheFolder = Annotated[
+    Path | None, _machine("Where features and finished folds are kept between runs.")
+]
 NoCache = Annotated[bool, _machine("Keep nothing between runs.", "--no-cache")]
 
 

@@ -65,6 +65,7 @@ def features(
     window: o.Window = None,
     step: o.Step = None,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     cache: o.CacheFolder = None,
     no_cache: o.NoCache = False,
 ) -> None:
@@ -72,3 +73,18 @@ def features(
     found = ak.extract_features(**o.keywords(context))
     print_notes(found.notes, most=10)
     console.print(f"Wrote {len(found)} rows of {listed(found.blocks)} to {out}.")
+
+
+def cache(
+    folder: Annotated[Path | None, typer.Option("--cache", help="Another cache's folder.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Delete its entries.")] = False,
+) -> None:
+    """Show, or clear, the features and finished folds that are kept between runs."""
+    from affectkit.features.cache import Cache
+
+    store = Cache(folder) if folder else Cache.default()
+    sizes = [path.stat().st_size for path in store.entries()]
+    if clear:
+        store.clear()
+    state = "Deleted" if clear else "Holds"
+    console.print(f"{store.folder}\n{state} {len(sizes):,} entries, {sum(sizes) / 1e6:,.1f} MB.")

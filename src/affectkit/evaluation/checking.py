@@ -1,6 +1,7 @@
 """Find every problem of a study at once, and measure the quality of its signals."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,10 +10,11 @@ import pandas as pd
 
 from affectkit.errors import InputError
 from affectkit.evaluation.leaks import describe_pair, refuse_unlearnable, shared_samples
-from affectkit.features.extraction import Done, assemble
+from affectkit.features.extraction import Done, assemble, shelved
 from affectkit.features.extractor import Extractor, Selection
 from affectkit.features.jobs import FileJob, plan_jobs
 from affectkit.features.recipe import Recipe, choose_inputs
+from affectkit.features.storage import Shelf
 from affectkit.models.options import Options
 from affectkit.models.splits import hold_out
 from affectkit.study.notes import Note
@@ -67,12 +69,13 @@ def _check_inputs(checkup: Checkup, options: Options) -> None:
     inputs = choose_inputs(study, options.inputs, options.sets)
     selection = Selection(options.channels, options.bands, options.window)
     recipe = Recipe.plan(study, inputs, inputs.usual(), selection)
-    done = {
-        modality: results
-        for modality, extractor in recipe.extractors.items()
-        if (results := checkup.attempt(_check_files, checkup, modality, extractor, options))
-    }
-    features = assemble(study, recipe, done)
+    with closing(Shelf()) as shelf:
+        done = {
+            modality: [(job, shelved(result, shelf)) for job, result in results]
+            for modality, extractor in recipe.extractors.items()
+            if (results := checkup.attempt(_check_files, checkup, modality, extractor, options))
+        }
+        features = assemble(study, recipe, done, shelf)
     checkup.notes += features.notes
     if features.blocks and not features.present.any():
         checkup.problems.append("No trial has a usable signal. The notes say why.")

@@ -70,7 +70,7 @@ def evaluate(
         "name": bench.study.name,
         "simulated": bench.study.config.about.simulated,
         "people": int(bench.study.trials["subject"].nunique()),
-        "trials": len(bench.study),
+        "trials": int((~bench.study.trials["baseline"]).sum()),
         "inputs": list(evaluations[0].auto.features.inputs),
     }
     versions = {"affectkit": __version__, "python": platform.python_version()}

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -13,7 +13,9 @@ import pandas as pd
 from affectkit.errors import InputError
 from affectkit.evaluation.scores import Predictions
 from affectkit.features.blocks import Features
+from affectkit.features.cache import digest
 from affectkit.models.base import Model
+from affectkit.models.registry import OWN_MODELS, kind_of
 from affectkit.models.splits import Fold
 from affectkit.models.workbench import Problem
 from affectkit.workers import Workers
@@ -43,6 +45,7 @@ class FoldResult(NamedTuple):
     rows: np.ndarray
     outputs: np.ndarray
     details: Mapping[str, Any]
+    seconds: float = 0.0
 
 
 def predict_held_out(
@@ -52,15 +55,18 @@ def predict_held_out(
     label: str,
     variants: Mapping[str, Variant] | None = None,
 ) -> Run:
-    """Score each fold's trials, given as the study's trial ids, with a model of its own."""
-    start, variants = time.perf_counter(), variants or {}
+    """Score each fold's trials, given as the study's trial ids, with a model of its own.
+
+    Finished folds are kept in the problem's cache, so a run that was killed goes on from them.
+    """
+    variants = variants or {}
     folds = [fold for fold in folds if problem.scored[fold.test].any()]
     if not folds:
         raise InputError("No trial is left to score. Calibrate on fewer trials.")
-    work = partial(_run_folds, problem, tuple(variants.values()))
+    work = partial(_recall_folds, problem, _key(problem, variants), tuple(variants.values()))
     size = problem.model.folds_at_once()
     batches = [folds[first : first + size] for first in range(0, len(folds), size)]
-    pool = workers if size == 1 else Workers(1, workers.progress)
+    pool = workers if size == 1 else replace(workers, jobs=1)
     results = list(chain(*pool.map(work, batches, label, problem.model.IN_PROCESSES)))
 
     positions = np.concatenate([result.rows for result in results])
@@ -74,17 +80,35 @@ def predict_held_out(
     true = problem.target.labels[rows["trial_id"]]
     own, *others = (Predictions(rows, true, one, problem.target.classes) for one in outputs)
     by_name = {name: one.by_trial() for name, one in zip(variants, others, strict=True)}
-    return Run(own, [result.details for result in results], time.perf_counter() - start, by_name)
+    return Run(
+        own, [result.details for result in results], sum(one.seconds for one in results), by_name
+    )
 
 
-def _run_folds(
-    problem: Problem, variants: Iterable[Variant], folds: Sequence[Fold]
+def _key(problem: Problem, variants: Iterable[str]) -> str | None:
+    """Everything that decides a fold's result; None for a user's own code, which we cannot see."""
+    model, features = problem.model, problem.features
+    if problem.cache.folder is None or kind_of(model) in OWN_MODELS:
+        return None
+    masks = [problem.target.labels, problem.calibrating, problem.usable]
+    data = [features.rows, dict(features.blocks), masks]
+    return digest([kind_of(model), model.settings, model.task, data, list(variants)])
+
+
+def _recall_folds(
+    problem: Problem, key: str | None, variants: Iterable[Variant], folds: Sequence[Fold]
 ) -> list[FoldResult]:
-    models = problem.model.fit_together([problem.training(fold.train) for fold in folds])
-    return [
-        _predict_fold(problem, model, fold, variants)
-        for model, fold in zip(models, folds, strict=True)
-    ]
+    def compute() -> dict[str, Any]:
+        start = time.perf_counter()
+        models = problem.model.fit_together([problem.training(fold.train) for fold in folds])
+        results = [
+            _predict_fold(problem, m, f, variants) for m, f in zip(models, folds, strict=True)
+        ]
+        seconds = (time.perf_counter() - start) / len(folds)
+        return {"folds": [result._replace(seconds=seconds) for result in results]}
+
+    found = problem.cache.remember([key, folds], compute) if key else compute()
+    return [FoldResult(*result) for result in found["folds"]]
 
 
 def _calibrating_rows(problem: Problem, fold: Fold) -> np.ndarray:

@@ -65,7 +65,10 @@ def permutation_test(
 
 def plain_design(features: Features) -> np.ndarray:
     """Every block standardised and given the same weight. No label is used."""
-    parts = [View.fit(name, block).scaled(block.flat) for name, block in features.blocks.items()]
+    parts = [
+        View.fit(name, block.input, block.flat).scaled(block.flat)
+        for name, block in features.blocks.items()
+    ]
     return np.hstack(parts) / np.float32(len(parts) ** 0.5)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import pairwise, product
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
+from affectkit.features.storage import allocate, pieces, take_rows
 from affectkit.study.notes import Note
 
 Level = Literal["person", "stimulus", "row"]
@@ -40,7 +41,8 @@ class Block:
     @property
     def present(self) -> np.ndarray:
         """Which rows hold any value."""
-        return ~np.isnan(self.flat).all(axis=1)
+        flat = self.flat
+        return np.concatenate([~np.isnan(flat[piece]).all(axis=1) for piece in pieces(flat)])
 
     def select(self, axis: str, labels: Sequence[str]) -> Self:
         """Keep these labels of one axis, in this order."""
@@ -85,7 +87,10 @@ class Features:
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep the rows of a mask or an array of positions."""
-        blocks = {name: replace(one, values=one.values[rows]) for name, one in self.blocks.items()}
+        blocks = {
+            name: replace(one, values=take_rows(one.values, rows))
+            for name, one in self.blocks.items()
+        }
         return replace(self, rows=self.rows.iloc[rows].reset_index(drop=True), blocks=blocks)
 
     def only(self, names: Iterable[str]) -> Self:
@@ -122,7 +127,15 @@ def mean_of_runs(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     >>> mean_of_runs(np.array([1, np.nan, 3, np.nan]), np.array([0, 3])).tolist()
     [2.0, nan]
     """
-    known = ~np.isnan(values)
-    sums = np.add.reduceat(np.where(known, values, 0), first)
-    with np.errstate(invalid="ignore"):
-        return sums / np.add.reduceat(known, first, dtype=values.dtype)
+    means = allocate((len(first), *values.shape[1:]), values.dtype)
+    bounds = np.r_[first, len(values)]
+    cuts = np.unique(
+        np.searchsorted(first, [*(piece.start for piece in pieces(values)), len(values)])
+    )
+    for start, stop in pairwise(cuts):
+        part, starts = values[bounds[start] : bounds[stop]], first[start:stop] - bounds[start]
+        known = ~np.isnan(part)
+        sums = np.add.reduceat(np.where(known, part, 0), starts)
+        with np.errstate(invalid="ignore"):
+            means[start:stop] = sums / np.add.reduceat(known, starts, dtype=values.dtype)
+    return means

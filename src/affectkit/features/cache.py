@@ -30,7 +30,19 @@ class Cache:
 
     @classmethod
     def default(cls) -> Self:
-        return cls(Path(os.environ.get("AFFECTKIT_CACHE") or user_cache_path("affectkit")))
+        return cls(
+            Path(os.environ.get("AFFECTKIT_CACHE") or user_cache_path("affectkit")).absolute()
+        )
+
+    def entries(self) -> list[Path]:
+        """Our files in the folder, those that a killed run left half written among them."""
+        return [
+            path for path in (self.folder.glob("*") if self.folder else ()) if path.suffix == SUFFIX
+        ]
+
+    def clear(self) -> None:
+        for path in self.entries():
+            path.unlink(missing_ok=True)
 
     def remember(self, key: Any, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Return the stored result for `key`, or compute and store it. See `digest` for keys."""
@@ -81,5 +93,7 @@ def _essence(value: Any) -> Any:
 @cache
 def code_version() -> str:
     """A digest of our source and of the libraries that read and compute, so no entry goes stale."""
-    libraries = [version(name) for name in ("numpy", "scipy", "mne", "edfio")]
+    libraries = [
+        version(name) for name in ("numpy", "scipy", "mne", "edfio", "scikit-learn", "torch")
+    ]
     return digest([libraries, sorted(Path(__file__).parents[1].rglob("*.py"))])

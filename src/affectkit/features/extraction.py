@@ -1,6 +1,7 @@
 """Apply a recipe to a study, on all cores, and line the modalities up row by row."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from affectkit.features.columns import column_blocks
 from affectkit.features.extractor import Extractor
 from affectkit.features.jobs import FileJob, plan_jobs, unlike_the_others
 from affectkit.features.recipe import Recipe
+from affectkit.features.storage import Shelf, allocate
 from affectkit.study.notes import Note
 from affectkit.study.study import IDENTITY, Study
 from affectkit.workers import Workers
@@ -28,20 +30,32 @@ def extract(
     """Return the features, and the recipe with its channels and rates settled."""
     workers, cache = workers or Workers(), cache or Cache()
     extractors, done = dict(recipe.extractors), {}
-    for modality in (one for one in recipe.extractors if one in study.modalities):
-        extractors[modality], done[modality] = _settle(study, recipe, modality, workers, cache)
-    return assemble(study, recipe, done), replace(recipe, extractors=extractors, settled=True)
+    with closing(Shelf()) as shelf:
+        for modality in (one for one in recipe.extractors if one in study.modalities):
+            measured = _settle(study, recipe, modality, workers, cache, shelf)
+            extractors[modality], done[modality] = measured
+        features = assemble(study, recipe, done, shelf)
+    return features, replace(recipe, extractors=extractors, settled=True)
+
+
+def shelved(result: dict[str, Any], shelf: Shelf) -> dict[str, Any]:
+    """Move a file's values out of its result, so that results of any number fit in memory."""
+    for trial in result["trials"]:
+        trial["measured"] = any(not np.isnan(one).all() for one in trial["values"].values())
+        trial["values"] = {name: shelf.put(values) for name, values in trial["values"].items()}
+    return result
 
 
 def _settle(
-    study: Study, recipe: Recipe, modality: str, workers: Workers, cache: Cache
+    study: Study, recipe: Recipe, modality: str, workers: Workers, cache: Cache, shelf: Shelf
 ) -> tuple[Extractor, Done]:
     extractor = recipe.extractors[modality]
     jobs = plan_jobs(study, modality, extractor, recipe.step_s)
 
     def run(chosen: Sequence[FileJob], settle: bool = False) -> list[dict[str, Any]]:
         work = partial(FileJob.measure, cache=cache, settle=settle)
-        return list(workers.map(work, chosen, f"Reading {modality}", extractor.IN_PROCESSES))
+        found = workers.map(work, chosen, f"Reading {modality}", extractor.IN_PROCESSES)
+        return [shelved(result, shelf) for result in found]
 
     results: dict[int, dict[str, Any]] = {}
     if not recipe.settled:
@@ -78,12 +92,14 @@ def _with_frozen_cleaning(study: Study, jobs: Sequence[FileJob]) -> list[FileJob
     ]
 
 
-def assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
+def assemble(study: Study, recipe: Recipe, done: dict[str, Done], shelf: Shelf) -> Features:
     """Join the results of each modality's files, and the plain columns."""
     counts = np.ones(len(study), dtype=int)
     spans, notes = [], []
     for modality, results in done.items():
-        absent = study.trial_names(study.trials[modality].isna().to_numpy())
+        absent = study.trial_names(
+            (study.trials[modality].isna() & ~study.trials["baseline"]).to_numpy()
+        )
         notes += [Note(f"No {modality} recording.", name) for name in absent]
         for job, result in results:
             notes += [Note(text, job.name) for text in result["notes"]]
@@ -92,8 +108,7 @@ def assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
                 notes += [
                     Note(text, *study.trial_names(np.array([trial_id]))) for text in trial["notes"]
                 ]
-                measured = any(not np.isnan(values).all() for values in trial["values"].values())
-                if measured and job.extractor.LEVEL == "row":
+                if trial["measured"] and job.extractor.LEVEL == "row":
                     spans.append(
                         (trial_id, modality, trial["samples"], trial["onset_s"], trial["end_s"])
                     )
@@ -105,7 +120,7 @@ def assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
 
     blocks: dict[str, Block] = {}
     for modality, results in done.items():
-        blocks |= _stack(modality, results, first_rows, counts)
+        blocks |= _stack(modality, results, first_rows, counts, shelf)
     plain, remarks = column_blocks(study, recipe.columns)
     blocks |= {name: replace(one, values=one.values[trial_ids]) for name, one in plain.items()}
     table = pd.DataFrame(spans, columns=["trial_id", "modality", "samples", "onset_s", "end_s"])
@@ -113,23 +128,23 @@ def assemble(study: Study, recipe: Recipe, done: dict[str, Done]) -> Features:
 
 
 def _stack(
-    modality: str, results: Done, first_rows: np.ndarray, counts: np.ndarray
+    modality: str, results: Done, first_rows: np.ndarray, counts: np.ndarray, shelf: Shelf
 ) -> dict[str, Block]:
     blocks: dict[str, Block] = {}
     for job, result in results:
         for name, listed_axes in result["axes"].items():
             axes = {axis: tuple(labels) for axis, labels in listed_axes.items()}
             if name not in blocks:
-                empty = np.full((counts.sum(), *map(len, axes.values())), np.nan, np.float32)
+                empty = allocate((int(counts.sum()), *map(len, axes.values())))
+                empty.fill(np.nan)
                 blocks[name] = Block(empty, axes, modality, job.extractor.LEVEL)
             elif axes != blocks[name].axes:
                 raise InputError(f"{job.title}: {unlike_the_others(name)}")
         for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
             first = first_rows[trial_id]
             count = trial["rows"] if job.extractor.LEVEL == "row" else counts[trial_id]
-            # Handing the values over, rather than copying them, halves the peak memory.
-            for name, values in trial.pop("values").items():
-                blocks[name].values[first : first + count] = values
+            for name, place in trial["values"].items():
+                blocks[name].values[first : first + count] = shelf.get(*place)
     if not blocks:
         raise InputError(
             f"Every {modality} trial is shorter than one window, so there are no "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -175,6 +175,8 @@ def plan_jobs(
     """One job per file, in the order of the table."""
     onsets_s, durations_s = study.spans(modality)
     rows = study.trials.to_dict("records")
+    # A cluster's workers start in other folders than ours.
+    config = replace(study.config, folder=study.config.folder.absolute())
     by_file: dict[Source, list[int]] = {}
     for trial_id, row in enumerate(rows):
         if row[modality] is not None:
@@ -187,13 +189,14 @@ def plan_jobs(
                 rows[one][modality].part,
                 float(onsets_s[one]),
                 float(durations_s[one]),
-                extractor.context(rows[one], study.config),
+                extractor.context(rows[one], config),
             )
             for one in trial_ids
         )
         places = tuple(study.place(one) for one in trial_ids)
-        return FileJob(
-            modality, source, study.config, extractor, step_s, cuts, tuple(trial_ids), places
-        )
+        if source.in_memory is None:
+            companions = tuple(path.absolute() for path in source.companions)
+            source = replace(source, path=source.path.absolute(), companions=companions)
+        return FileJob(modality, source, config, extractor, step_s, cuts, tuple(trial_ids), places)
 
     return [job(source, trial_ids) for source, trial_ids in by_file.items()]

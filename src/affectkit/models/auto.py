@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from affectkit.features.blocks import Block, Features, mean_of_runs
+from affectkit.features.blocks import Block, Features
 from affectkit.features.recipe import Inputs, Needs
+from affectkit.features.storage import take_rows
 from affectkit.models.base import Model, Training
 from affectkit.models.ridge import INTERCEPT, discriminant, ridge_path
 from affectkit.models.scaling import class_weights
@@ -127,7 +128,7 @@ class Auto(Model):
         total = np.zeros((len(features), self.task.outputs))
         for view, coefficients in self.terms:
             if block := features.blocks.get(view.block):
-                total += block.present[:, None] * (view.design(block.flat) @ coefficients)
+                total += block.present[:, None] * view.scores(block.flat, coefficients)
         return total
 
     def _balance(self, labels: np.ndarray) -> np.ndarray:
@@ -138,7 +139,8 @@ class Auto(Model):
         present = block.present
         if not present.any():
             return
-        values, view = block.flat if present.all() else block.flat[present], View.fit(name, block)
+        values = block.flat if present.all() else take_rows(block.flat, present)
+        view = View.fit(name, block.input, values)
         yield self._expert(view, values, present, training)
         if len(view.gain) <= MOST_CURVED_COLUMNS:
             yield self._expert(view.curved(values, self.task.seed), values, present, training)
@@ -146,9 +148,10 @@ class Auto(Model):
     def _expert(
         self, view: View, values: np.ndarray, present: np.ndarray, training: Training
     ) -> Expert:
-        design, rows = view.design(values), training.features.rows[present]
+        rows = training.features.rows[present]
         first = _starts_of_runs(rows["trial_id"].to_numpy())
-        pooled = design if len(first) == len(design) else mean_of_runs(design, first)
+        run = np.searchsorted(first, np.arange(len(rows)), side="right") - 1
+        pooled = view.pooled(values, run)
         weights = self._balance(training.labels[present][first])
         targets = self.targets[present][first]
         if self.task.classes:
@@ -162,12 +165,13 @@ class Auto(Model):
             coefficients, unseen = (coefficients @ turn).astype(np.float32), unseen @ turn + bias
             coefficients[:, -1:] += bias / INTERCEPT
 
-        run = np.searchsorted(first, np.arange(len(design)), side="right") - 1
         held_out = np.zeros((len(PENALTIES), *self.targets.shape))
         held_out[:, present] = unseen[:, run]
-        if pooled is not design:
+        if len(pooled) < len(values):
             # A single window is noisier than its run's mean, and its probability must show that.
-            held_out[:, present] += design @ coefficients - (pooled @ coefficients)[:, run]
+            held_out[:, present] += (
+                view.scores(values, coefficients) - (pooled @ coefficients)[:, run]
+            )
         return Expert(view, coefficients, held_out)
 
     def _combine(self, experts: list[Expert]) -> list[Term]:

@@ -48,14 +48,15 @@ class Options(BaseModel):
     jobs: PositiveInt | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cache: Path | bool = Field(True, exclude=True)
+    cluster: Any = Field(None, exclude=True)
     progress: Any = Field(no_progress, exclude=True)
 
     @property
     def workers(self) -> Workers:
-        return Workers(self.jobs, self.progress)
+        return Workers(self.jobs, self.progress, self.cluster)
 
     @property
     def store(self) -> Cache:
         if isinstance(self.cache, Path):
-            return Cache(self.cache)
+            return Cache(self.cache.absolute())
         return Cache.default() if self.cache else Cache()

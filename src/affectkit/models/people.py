@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from affectkit.features.blocks import Block, Features
+from affectkit.features.storage import allocate
 from affectkit.models.base import Model
 from affectkit.models.calibration import Reference
 from affectkit.study.notes import Note
@@ -43,7 +44,8 @@ def represent_people(
         return model.represent(encoded, measure_reference(model, encoded, calibrating))
 
     people = list(features.rows.groupby("subject", sort=False).indices.values())
-    result = _gather(features, people, workers.map(represent, people, "Preparing people"))
+    here = replace(workers, cluster=None)  # Sending the rows would cost more than the work.
+    result = _gather(features, people, here.map(represent, people, "Preparing people"))
     lost = [
         Note(f"No {name} among the calibration recordings, so that input is not used.", person)
         for name in features.inputs
@@ -62,6 +64,6 @@ def _gather(
         for name, block in part.blocks.items():
             if name not in blocks:
                 shape = (len(features), *block.values.shape[1:])
-                blocks[name] = replace(block, values=np.empty(shape, block.values.dtype))
+                blocks[name] = replace(block, values=allocate(shape, block.values.dtype))
             blocks[name].values[rows] = block.values
     return replace(features, blocks=blocks)

@@ -1,11 +1,12 @@
 """One block as the design matrix of a linear model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from affectkit.features.blocks import Block
+from affectkit.features.storage import pieces
 from affectkit.models.ridge import with_intercept
 from affectkit.models.scaling import Scaler
 
@@ -28,8 +29,9 @@ class View:
     whitening: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, name: str, block: Block) -> Self:
-        return cls(name, block.input, *Scaler.fit(block.flat))
+    def fit(cls, block: str, input: str, values: np.ndarray) -> Self:
+        """Evenly spaced rows tell the scale of a large block as well as all of them."""
+        return cls(block, input, *Scaler.fit(values[:: len(list(pieces(values)))]))
 
     def curved(self, values: np.ndarray, seed: int) -> Self:
         landmarks = self.scaled(
@@ -50,6 +52,26 @@ class View:
         if self.landmarks is None or self.whitening is None:
             return with_intercept(scaled)
         return with_intercept(gaussian_kernel(scaled, self.landmarks) @ self.whitening)
+
+    def pooled(self, values: np.ndarray, runs: np.ndarray) -> np.ndarray:
+        """The mean design row of each run; `runs` numbers the rows in rising order."""
+        sums = np.zeros((runs[-1] + 1, self.design(values[:1]).shape[1]), np.float32)
+        for piece in self._pieces(values):
+            design = self.design(values[piece])
+            own, first = np.unique(runs[piece], return_index=True)
+            sums[own[0] : own[-1] + 1] += (
+                design if len(own) == len(design) else np.add.reduceat(design, first)
+            )
+        if len(sums) < len(runs):
+            sums /= np.bincount(runs)[:, None]
+        return sums
+
+    def scores(self, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        parts = [self.design(values[piece]) @ coefficients for piece in self._pieces(values)]
+        return np.concatenate(parts, axis=-2)
+
+    def _pieces(self, values: np.ndarray) -> Iterator[slice]:
+        return pieces(values if self.whitening is None else self.whitening.T, len(values))
 
 
 def gaussian_kernel(rows: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

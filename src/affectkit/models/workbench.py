@@ -1,13 +1,14 @@
 """From a study and the user's options to the rows and labels that a model learns from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from affectkit.errors import InputError
 from affectkit.features.blocks import Features
+from affectkit.features.cache import Cache
 from affectkit.features.extraction import extract
 from affectkit.features.extractor import Selection
 from affectkit.features.recipe import Needs, Recipe, choose_inputs
@@ -35,6 +36,7 @@ class Problem:
     features: Features
     calibrating: np.ndarray
     usable: np.ndarray
+    cache: Cache = field(default_factory=Cache)
 
     @property
     def scored(self) -> np.ndarray:
@@ -120,7 +122,7 @@ class Workbench:
                 "which leaves nothing to tell apart. Run `affectkit check` to see why."
             )
         features = replace(features, notes=(*features.notes, *lost))
-        return Problem(model, target, features, calibrating, usable)
+        return Problem(model, target, features, calibrating, usable, self.options.store)
 
     def _window(self, needs: Needs) -> float | None:
         return self.options.window or needs.window_s

@@ -14,9 +14,9 @@ from affectkit.report.items import Chart, Item, Listing
 PERIODIC = "with the aperiodic (1/f) part removed"
 MAPS = {
     "class_maps": ("Differential entropy by class and band, less each person's mean.", "nats"),
-    "class_maps_periodic": (f"Power by class and band, {PERIODIC}.", "log₁₀ ratio"),
+    "class_maps_periodic": (f"Power by class and band, {PERIODIC}.", "dB"),
     "time_maps": ("Differential entropy through the trial, less each person's mean.", "nats"),
-    "time_maps_periodic": (f"Power through the trial, {PERIODIC}.", "log₁₀ ratio"),
+    "time_maps_periodic": (f"Power through the trial, {PERIODIC}.", "dB"),
 }
 SPECTRA = {
     "spectra": ("Spectra by class, averaged over electrodes.", "Power (dB µV²/Hz)"),

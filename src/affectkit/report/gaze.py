@@ -1,6 +1,5 @@
 """Figures of the eyes: pupil traces and heat maps by class, and one recording's events."""
 
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes

@@ -74,18 +74,18 @@ def curve(data: pd.DataFrame, scale: Scale, x: str) -> Figure:
     return figure
 
 
-def lines(data: pd.DataFrame, x: str, y: str, by: str, diagonal: bool = False) -> Figure:
+def lines(data: pd.DataFrame, x: str, y: str, by: str = "", diagonal: bool = False) -> Figure:
     """The columns `x` and `y`, with a line for each value of the column `by`."""
     figure = new_figure(HALF, 3.3)
     axes = figure.add_subplot()
-    groups = data.groupby(by, sort=False)
+    groups = data.groupby(by, sort=False) if by else [("", data)]
     drawn = [
         axes.plot(own[x], own[y], linestyle="--" if number >= len(COLOURS) else "-")[0]
         for number, (_, own) in enumerate(groups)
     ]
     if diagonal:
         axes.plot([0, 1], [0, 1], **DASHED)
-    if 1 < len(drawn) <= 10:
+    if by and len(drawn) <= 10:
         axes.legend(drawn, [str(name) for name, _ in groups])
     axes.set(xlabel=x, ylabel=y)
     return figure

@@ -96,6 +96,6 @@ def audit(finding: Finding) -> Iterator[Item]:
             "reliability",
             "How often the predicted class was right, for each fifth of the trials by confidence. "
             "Calibrated probabilities follow the dashes.",
-            reliability(finding.first).set_axis([x, y, "weight"], axis=1).assign(model="first"),
-            partial(plots.lines, x=x, y=y, by="model", diagonal=True),
+            reliability(finding.first).set_axis([x, y, "weight"], axis=1),
+            partial(plots.lines, x=x, y=y, diagonal=True),
         )

@@ -116,7 +116,7 @@ def cost_table(finding: Finding) -> Table:
         [name, f"{run.seconds:.1f} s", f"{size:,}" if (size := run.details[0].get("size")) else "–"]
         for name, run in finding.runs.items()
     ]
-    return Table(["Model", "Time for all folds", "Parameters"], rows)
+    return Table(["Model", "Time, summed over folds", "Parameters"], rows)
 
 
 def comparison_table(comparisons: Sequence[Comparison], scored: Predictions) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Self
 
 import numpy as np
@@ -46,6 +47,10 @@ class Study:
         people = self.trials["subject"].nunique()
         signals = listed(self.modalities) or "no signals"
         return f"<Study '{self.name}': {len(self)} trials of {people} people, {signals}>"
+
+    def _repr_html_(self) -> str:
+        table = self.trials.to_html(max_rows=10, max_cols=15, index=False, na_rep="")
+        return f"<p>{escape(repr(self).strip('<>'))}</p>{table}"
 
     @property
     def name(self) -> str:

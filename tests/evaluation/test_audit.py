@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+import affectkit as ak
+from affectkit.report.verdict import verdict
+from tests.studies import column_table, evaluate_columns, in_memory, noisy_trial
+
+PEOPLE, TRIALS = 6, 20
+CONFOUNDS = ("shuffled", "identity", "order", "length", "loss", "stimulus")
+
+
+def study_with(confound):
+    """EEG of noise under random labels, with one confound planted."""
+    random, rows = np.random.default_rng(0), []
+    for person in range(PEOPLE):
+        labels, clips = random.permutation(TRIALS) % 2, random.permutation(TRIALS)
+        labels = {"order": np.arange(TRIALS) * 2 // TRIALS, "stimulus": clips % 2}.get(
+            confound, labels
+        )
+        head = random.uniform(0.3, 3, (4, 1))
+        for label, clip in zip(labels, clips, strict=True):
+            samples = noisy_trial(
+                random,
+                seconds=12 + 2 * (label if confound == "length" else clip % 2 * (confound is None)),
+            )
+            samples *= {"identity": head, "shuffled": random.lognormal(0, 0.8, (4, 1))}.get(
+                confound, 1
+            )
+            if confound == "loss" and label:
+                samples[:, 256:640] = np.nan
+            rows.append((f"p{person}", clip, in_memory(samples), label))
+    return pd.DataFrame(rows, columns=["subject", "stimulus", "eeg", "label"])
+
+
+def fired(results):
+    return {check.name for check in results.findings[0].audit if check.fired}
+
+
+@pytest.mark.parametrize("confound", [None, *CONFOUNDS])
+def test_each_check_fires_on_its_confound_and_no_other(confound):
+    results = ak.evaluate(
+        study_with(confound), "label", sets="de", folds=2, permutations=0, cache=False
+    )
+    assert fired(results) - {"calibration"} == ({confound} if confound else set())
+
+
+def test_overconfidence_is_flagged_and_calibrated_probabilities_are_not():
+    table = column_table(people=10, trials=40)
+    assert "calibration" in fired(evaluate_columns(table, model=DecisionTreeClassifier(), folds=2))
+    assert "calibration" not in fired(evaluate_columns(table, folds=2))
+
+
+def test_shuffled_windows_inflate_the_score_for_rated_stress(shared_data):
+    results = ak.evaluate(shared_data / "sam40", "stress:5", folds=7, permutations=0)
+    shuffled = next(check for check in results.findings[0].audit if check.name == "shuffled")
+    assert shuffled.value > results.score + 0.15
+    assert "Shuffling windows" in " ".join(verdict(results.findings[0], results))

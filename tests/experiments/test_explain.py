@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+import affectkit as ak
+from affectkit.experiments.electrodes import elimination_order
+from affectkit.simulate.study import simulate_study
+from tests.studies import column_table
+
+OPTIONS = {"folds": 3, "permutations": 0}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    effects = {"eeg": 0.6, "gaze": 0.04, "face": 0.0}
+    return simulate_study(
+        tmp_path_factory.mktemp("s"), people=8, clips=20, trial_s=4, effects=effects
+    )
+
+
+@pytest.fixture(scope="module")
+def results(study):
+    return ak.explain(study, "valence:5", **OPTIONS)
+
+
+@pytest.fixture(scope="module")
+def found(results):
+    return results.findings[0].explanations
+
+
+def test_importance_finds_the_planted_electrode_band_and_modality(found):
+    tops = [found[f"{kind}_importance"].index[0] for kind in ("electrode", "band", "modality")]
+    assert tops == ["F4", "alpha", "eeg"]
+
+
+@pytest.mark.parametrize("model", ["logistic", "attgraph:epochs=6"])
+def test_importance_works_for_other_models(study, model):
+    results = ak.explain(study, "valence:5", model, inputs="eeg", bands="theta,alpha", **OPTIONS)
+    assert results.findings[0].explanations["electrode_importance"].index[0] == "F4"
+    assert ("attgraph_epochs_6_connections" in ak.figures(results)) == (model != "logistic")
+
+
+def test_refits_find_the_planted_place(found):
+    assert found["band_by_region"].drop("all").stack().idxmax() == ("frontal", "alpha")
+    assert found["elimination"]["channels"][1] == "F4"
+    assert found["elimination"]["score"][2] > 0.7
+    assert found["headsets"]["score"]["Emotiv EPOC"] > found["headsets"]["score"]["OpenBCI Cyton"]
+
+
+def test_the_views_show_the_planted_rhythm(found):
+    for name in ("class_maps", "class_maps_periodic"):
+        assert found[name]["high"].stack().idxmax() == ("F4", "alpha")
+    assert 9 <= found["spectra_periodic"]["high"].idxmax() <= 12
+
+
+def test_elimination_keeps_what_helps_longest():
+    random = np.random.default_rng(0)
+    values = random.standard_normal((400, 2, 6))
+    codes = (3 * values[:, 0, 4] + 2 * values[:, 1, 1] + values[:, 0, 2])[:, None]
+    assert elimination_order(values, codes)[:3] == [4, 1, 2]
+
+
+def test_the_anova_of_two_classes_is_the_paired_t_test(study, found):
+    trials = study.trials[~study.trials["baseline"]]
+    features = ak.extract_features(study, inputs="gaze", sets="gaze").to_frame().loc[trials.index]
+    name = found["eye_anova"].index[0]
+    means = features[f"gaze_{name}"].groupby(
+        [trials["subject"], trials["valence"].astype(float) > 5]
+    )
+    paired = stats.ttest_rel(*means.mean().unstack().to_numpy().T)
+    assert found["eye_anova"].loc[name, ["F", "p"]].tolist() == pytest.approx(
+        [paired.statistic**2, paired.pvalue], rel=1e-3
+    )
+
+
+def test_every_figure_comes_to_python(results):
+    figures = ak.figures(results)
+    assert {"scores", "elimination", "spectra", "pupil", "plane", "traits"} <= set(figures)
+    assert all(isinstance(figure, Figure) for figure in figures.values())
+
+
+@pytest.fixture(scope="module")
+def rated():
+    table = column_table(people=6, trials=24, effect=0).assign(stimulus=lambda t: t.index % 24)
+    table["valence"] = (5 + 1.5 * table["x0"] + 0.4 * table["x3"]).round(1)
+    table["arousal"] = np.random.default_rng(1).uniform(1, 9, len(table)).round(1)
+    table["output"] = 3 + 2 * table["valence"] - table["arousal"]
+    return table.assign(felt_liking=table["x1"], perceived_liking=-table["x1"])
+
+
+def test_the_behaviour_score_recovers_its_weights(rated):
+    results = ak.explain(rated, "valence:5", inputs="x*", outcome="output", **OPTIONS)
+    assert results.views["behaviour_weights"]["weight"].tolist() == pytest.approx([3, 2, -1])
+    assert results.views["felt_against_perceived_felt_liking"].corr().iloc[0, 1] == pytest.approx(
+        -1
+    )
+    assert results.findings[0].explanations["feature_importance"].index[0] == "x0"
+    curve = results.findings[0].explanations["people_curve"]
+    assert curve.index.tolist() == [2, 4]
+
+
+def test_experts_are_joined_by_key_and_cut_like_the_target(rated, tmp_path):
+    sheet = pd.DataFrame({"subject": rated["subject"], "trial": rated.index % 24 + 1})
+    sheet["same"] = rated["valence"]
+    sheet["contrary"] = np.where(rated["valence"] > 5, "Low", "High")
+    sheet.sample(frac=1, random_state=0).to_csv(tmp_path / "experts.csv", index=False)
+    results = ak.explain(
+        rated, "valence:5", inputs="x*", experts=tmp_path / "experts.csv", **OPTIONS
+    )
+    table = results.findings[0].explanations["experts"]
+    assert table["agreement with the labels"].tolist() == [1, 0]
+    assert table["kappa with the model"]["same"] > 0.8
+
+
+def test_raters_agreement_is_the_share_of_the_commonest_class(rated):
+    table = rated.assign(
+        label=np.where((rated["stimulus"] < 12) & (rated["subject"] > "p1"), "a", "b")
+    )
+    found = ak.explain(table, "label", inputs="x*", **OPTIONS).findings[0].explanations
+    assert found["rater_agreement"]["agreement"].tolist() == pytest.approx([4 / 6] * 12 + [1] * 12)
