@@ -1,0 +1,1 @@
+"""Each paper's experiments as a recipe, and the runner that scores them."""
