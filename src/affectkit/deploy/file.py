@@ -1,20 +1,33 @@
 """The saved model: one safetensors file of arrays and JSON, whose opening runs no code."""
 
+import io
+import json
+import zipfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
+import numpy as np
+from safetensors import SafetensorError, safe_open
 
+from affectkit.deploy.familiar import Familiar
+from affectkit.deploy.outside import portable_reading, portable_recipe
 from affectkit.deploy.trained import Trained
-from affectkit.errors import InputError
+from affectkit.errors import InputError, listed
+from affectkit.features.cache import digest
 from affectkit.features.recipe import Recipe
-from affectkit.io.bundle import read_bundle, write_bundle
-from affectkit.models.base import Task
+from affectkit.io.bundle import ARRAY, read_bundle, write_bundle
+from affectkit.io.text import unpacking_limit
+from affectkit.models.base import Model, Task
 from affectkit.models.calibration import Calibration
 from affectkit.models.registry import kind_of, rebuild_model
 
 KIND = "affectkit model"
 FORMAT = 1
+MOST_BYTES = 2**31
+RAW_SETS = ("raw", "face_crops")
+MODELS_THAT_KEEP_ROWS = ("knn", "svm", "tca")
+DAMAGE = (SafetensorError, zipfile.BadZipFile, LookupError, TypeError, ValueError, RuntimeError)
 
 
 def save_model(trained: Trained, path: Path) -> None:
@@ -30,57 +43,114 @@ def save_model(trained: Trained, path: Path) -> None:
         "calibration": str(model.task.calibration),
         "seed": model.task.seed,
         "state": model.state(),
-        "recipe": trained.recipe.to_json(),
+        "recipe": portable_recipe(trained.recipe).to_json(),
         "target": trained.target,
         "reading": trained.reading,
         "card": trained.card,
+        "layout": trained.layout,
+        "familiar": trained.familiar,
         "reference": trained.reference,
     }
-    write_bundle(content, path)
+    keeps_rows = content["model"] in MODELS_THAT_KEEP_ROWS or getattr(model, "rehearsal", None)
+    if keeps_rows and (raw := [name for name in RAW_SETS if name in trained.card["sets"]]):
+        raise InputError(
+            f"{trained.name} keeps training rows, and with the set {listed(raw)} its file would "
+            "hold people's recordings. Choose another --set or --model."
+        )
+    write_bundle(content | {"checksum": digest(content)}, path)
 
 
 def load_model(path: Path, factory: Any = None) -> Trained:
     """Open a saved model. A user's own network is rebuilt by the `factory` that they pass."""
-    content = _read(path)
-    if content["format"] > FORMAT:
-        raise InputError(
-            f"{path} has model format {content['format']}, from a newer affectkit; this one reads "
-            f"up to {FORMAT}. Upgrade affectkit."
-        )
     try:
-        calibration = Calibration.parse(content["calibration"])
-        task = Task(tuple(content["classes"]), calibration, content["seed"])
-        model = rebuild_model(content["model"], content["settings"], task, factory)
-        model.restore(content["state"])
-        recipe = Recipe.from_json(content["recipe"])
-        described = (content[key] for key in ("target", "reading", "card", "reference"))
-        return Trained(content["name"], model, recipe, *described)
+        _check_header(path)
+        content = read_bundle(path)
+        if content.pop("checksum") != digest(content):
+            raise ValueError("its checksum differs")
+        _check_archives(content["state"], unpacking_limit(path.stat().st_size, MOST_BYTES))
+        recipe = portable_recipe(Recipe.from_json(content["recipe"]))
+        return Trained(
+            name=content["name"],
+            model=_restore(content, factory),
+            recipe=recipe,
+            target=content["target"],
+            reading=portable_reading(content["reading"], recipe),
+            card=content["card"],
+            layout=content["layout"],
+            familiar={name: Familiar(*one) for name, one in content["familiar"].items()},
+            reference=content["reference"],
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise _damaged(path) from error
+    except (*DAMAGE, AttributeError) as error:
+        raise InputError(
+            f"{path} is damaged, or not an affectkit model. Copy it again or train anew."
+        ) from error
 
 
 def refuse_other_file(path: Path) -> None:
     """A model may replace an earlier model, and nothing else."""
     if path.exists():
         try:
-            _read(path)
-        except InputError:
+            _check_header(path)
+        except (*DAMAGE, AttributeError):
             raise InputError(f"{path} exists and is no model. Choose another --out.") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _check_header(path: Path) -> None:
+    """Tell from the JSON alone whether the arrays are worth reading."""
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Name a model that `affectkit train` saved.")
-    try:
-        content = read_bundle(path)
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise _damaged(path) from error
-    if content.get("kind") != KIND or not isinstance(content.get("format"), int):
-        raise _damaged(path)
-    return content
+        raise InputError("There is no such file. Name a model that `affectkit train` saved.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(
+            f"It is larger than a model may be, {MOST_BYTES / 2**30:g} GiB. Check that it is the "
+            "right file."
+        )
+    with safe_open(path, framework="numpy") as file:
+        header = json.loads(file.metadata()["content"])
+    if header["kind"] != KIND:
+        raise ValueError("it is of another kind")
+    if header["format"] > FORMAT:
+        raise InputError(
+            f"It has model format {header['format']}, from a newer affectkit; this one reads up "
+            f"to {FORMAT}. Upgrade affectkit."
+        )
+    arrays = [part[ARRAY] for part in _parts(header) if isinstance(part, dict) and ARRAY in part]
+    if len(set(arrays)) < len(arrays):
+        raise ValueError("it would unpack one array many times")
 
 
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path} is damaged, or not an affectkit model. Copy it again or train anew.")
+def _check_archives(state: Any, most_bytes: int) -> None:
+    """scikit-learn estimators are stored as zip archives, in which sparse matrices are too."""
+
+    def unpacked_sizes(data: bytes) -> Iterator[int]:
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                for member in archive.infolist():
+                    yield member.file_size
+                    if not member.filename.endswith(".json"):
+                        yield from unpacked_sizes(archive.read(member))
+
+    total = 0
+    for part in _parts(state):
+        for size in unpacked_sizes(part.tobytes()) if isinstance(part, np.ndarray) else ():
+            if (total := total + size) > most_bytes:
+                raise InputError(
+                    f"It would unpack to over {most_bytes / 2**20:,.0f} MiB, far more than a "
+                    "model of its size does. Get it again from its source."
+                )
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _parts(inner)
+
+
+def _restore(content: Mapping[str, Any], factory: Any) -> Model:
+    calibration = Calibration.parse(content["calibration"])
+    task = Task(tuple(content["classes"]), calibration, content["seed"])
+    model = rebuild_model(content["model"], content["settings"], task, factory)
+    model.restore(content["state"])
+    return model

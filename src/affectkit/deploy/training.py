@@ -1,33 +1,45 @@
 """Fit a model on a whole study."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from affectkit import __version__
+from affectkit.deploy.card import find_score, write_card
+from affectkit.deploy.familiar import learn_familiar
+from affectkit.deploy.outside import portable_reading
 from affectkit.deploy.trained import Trained
 from affectkit.models.registry import name_of
 from affectkit.models.workbench import Workbench
 from affectkit.study.notes import Note
 
 
-def train(bench: Workbench, choice: Any) -> tuple[Trained, tuple[Note, ...]]:
-    """Return the model for the bench's one target, and what was left out on the way."""
+def train(
+    bench: Workbench, choice: Any, results: str | Path | None = None
+) -> tuple[Trained, tuple[Note, ...]]:
+    """Return the model for the bench's one target, and what was left out on the way.
+
+    `results` is an earlier `evaluate`'s results.json, whose score goes on the model card.
+    """
     (target,) = bench.targets
     problem = bench.problem(bench.model(choice, target), target)
-    (model,) = problem.model.fit_together([problem.training(np.arange(len(bench.study)))])
-    recipe = bench.features(model.needs(bench.inputs))[1]
-    tables = bench.study.config.tables
-    reading = {name: tables[name] for name in recipe.extractors if name in tables}
-    card = {
-        "affectkit": __version__,
-        "target": target.rule,
-        "class_counts": target.counts,
-        "people": int(bench.study.trials["subject"][problem.usable].nunique()),
-        "trials": int(problem.usable.sum()),
-        "inputs": list(problem.features.inputs),
-        "calibration": str(bench.calibration),
-        "simulated": bench.study.config.about.simulated,
-    }
-    trained = Trained(name_of(choice), model, recipe, target.name, reading, card)
+    recipe = bench.features(problem.model.needs(bench.inputs))[1]
+    score = find_score(Path(results), name_of(choice), problem, recipe) if results else None
+    training = problem.training(np.arange(len(bench.study)))
+    (model,) = problem.model.fit_together([training])
+    name = re.sub(r"^.*[/\\](?=.*\.py:)", "", name_of(choice))  # The folder of `file.py:Net` goes.
+    trained = Trained(
+        name=name,
+        model=model,
+        recipe=recipe,
+        target=target.name,
+        reading=portable_reading(bench.study.config.tables, recipe),
+        card=write_card(bench, problem, recipe, name, score),
+        layout={
+            set_name: {"input": block.input, "axes": dict(block.axes)}
+            for set_name, block in training.features.blocks.items()
+        },
+        familiar=learn_familiar(training.features),
+    )
     return trained, (*bench.notes, *problem.features.notes)

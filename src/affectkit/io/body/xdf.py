@@ -10,8 +10,11 @@ from affectkit.signals.body.recording import Body
 
 
 def read_body_xdf(path: Path, options: BodyOptions) -> Body:
+    return body_of_streams(read_streams(path), options)
+
+
+def body_of_streams(streams: list[Stream], options: BodyOptions) -> Body:
     """Gather the signals from all streams, which may come from several devices."""
-    streams = read_streams(path)
     channels = [
         (stream, at)
         for stream in streams

@@ -6,7 +6,7 @@ from affectkit.io.eeg.channels import Channel, Kind
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.eeg.stored import Stored
 from affectkit.io.eeg.timing import fit_timeline
-from affectkit.io.xdf import pick_stream, read_streams, stream_markers
+from affectkit.io.xdf import Stream, pick_stream, read_streams, stream_markers
 
 # Many programs call every channel EEG, so that type leaves the choice to the label.
 _KINDS: dict[str, Kind] = {
@@ -20,10 +20,13 @@ def open_xdf(path: Path, options: EEGOptions) -> Stored:
     """Open the EEG stream, with the events of every marker stream."""
     streams = read_streams(path)
     stream = pick_stream(streams, ("EEG", "ExG"), options.stream)
-    channels = [
+    timeline = fit_timeline(stream.times_s, stream.rate_hz or options.rate_hz)
+    markers = timeline.place(stream_markers(streams))
+    return timeline.stored(stream_channels(stream), lambda row: stream.values[:, row], markers)
+
+
+def stream_channels(stream: Stream) -> list[Channel]:
+    return [
         Channel(label, unit, _KINDS.get(kind.lower()))
         for label, unit, kind in zip(stream.labels, stream.units, stream.channel_kinds, strict=True)
     ]
-    timeline = fit_timeline(stream.times_s, stream.rate_hz or options.rate_hz)
-    markers = timeline.place(stream_markers(streams))
-    return timeline.stored(channels, lambda row: stream.values[:, row], markers)

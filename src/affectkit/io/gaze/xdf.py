@@ -27,16 +27,19 @@ def read(path: Path, options: GazeOptions) -> Draft:
         stream = pick_stream(streams, STREAM_KINDS, options.stream)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    draft = draft_stream(stream, path, options)
+    draft.markers += stream_markers(streams)
+    return draft
+
+
+def draft_stream(stream: Stream, path: Path, options: GazeOptions) -> Draft:
     is_described = described.is_described(options)
     if gazepoint.has_fields(stream.labels) and not is_described:
         roles, pupil_unit = gazepoint.find_roles(stream.labels)
-        draft = gazepoint.to_draft(_load(stream, roles, path), pupil_unit, path, options, [])
-    elif "norm_pos_x" in stream.labels and not is_described:
-        draft = _pupil_core(stream, path, options)
-    else:
-        draft = _any_stream(stream, path, options)
-    draft.markers += stream_markers(streams)
-    return draft
+        return gazepoint.to_draft(_load(stream, roles, path), pupil_unit, path, options, [])
+    if "norm_pos_x" in stream.labels and not is_described:
+        return _pupil_core(stream, path, options)
+    return _any_stream(stream, path, options)
 
 
 def _load(stream: Stream, roles: Roles, path: Path) -> Columns:

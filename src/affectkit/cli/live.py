@@ -1,0 +1,158 @@
+"""Commands that read or send streams."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import affectkit as ak
+from affectkit.cli import options as o
+from affectkit.cli.deploying import Settings
+from affectkit.cli.terminal import console, errors, print_notes
+from affectkit.errors import InputError
+
+if TYPE_CHECKING:
+    from affectkit.deploy.live.estimating import Estimate
+
+BAR_WIDTH = 30
+FIRST_KEY = b'{"clock_s"'
+CALIBRATION_S = 120
+
+Streams = Annotated[
+    list[str] | None, typer.Option("--stream", help="eeg=NAME, where several are in reach.")
+]
+Camera = Annotated[Path | None, typer.Option(help="A camera's number, or a video file.")]
+Network = Annotated[
+    bool, typer.Option("--network", help="Use the lab's network, not just this machine.")
+]
+Wait = Annotated[float, typer.Option(help="Give up if no signal comes in this many seconds.")]
+
+
+def live(
+    saved: o.SavedModel,
+    step: Annotated[float, typer.Option(help="Seconds between estimates.")] = 0.25,
+    out: Annotated[Path | None, typer.Option(help="JSON lines; - is standard output.")] = None,
+    outlet: Annotated[str, typer.Option(help="The LSL outlet's name; '' for none.")] = "affectkit",
+    seconds: Annotated[float | None, typer.Option(min=0.01, help="Stop after this long.")] = None,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Estimate while some of the signals are unusable.")
+    ] = False,
+    drift: Annotated[
+        float | None, typer.Option(help="Remove drift that is slower than this many seconds.")
+    ] = None,
+    streams: Streams = None,
+    camera: Camera = None,
+    config: Settings = None,
+    network: Network = False,
+    wait: Wait = 60,
+    factory: o.Factory = None,
+) -> None:
+    """Estimate from LSL streams and a camera as they come. Ctrl-C ends it."""
+    sources = {"streams": streams, "camera": camera, "config": config, "network": network}
+    model = ak.load(saved, factory)
+    estimates: Any = model.live(step, seconds, partial, drift, outlet, wait=wait, **sources)
+    given = 0
+    with suppress(KeyboardInterrupt), closing(estimates), _lines(out) as lines, _display() as show:
+        for estimate in estimates:
+            if lines:
+                print(json.dumps(estimate.to_json()), file=lines, flush=True)
+            show(estimate)
+            given += estimate.predicted is not None
+    errors.print(f"Stopped after {given} estimates.")
+
+
+def calibrate(
+    context: typer.Context,
+    saved: o.SavedModel,
+    out: Annotated[Path, typer.Option(help="The new model's file.")],
+    recordings: Annotated[
+        list[Path] | None, typer.Argument(help="A study or files; without any, the streams.")
+    ] = None,
+    seconds: Annotated[float, typer.Option(help="How long to record streams.")] = CALIBRATION_S,
+    streams: Streams = None,
+    camera: Camera = None,
+    config: Settings = None,
+    network: Network = False,
+    wait: Wait = 60,
+    factory: o.Factory = None,
+    where: o.Where = None,
+    jobs: o.Jobs = None,
+    cache: o.CacheFolder = None,
+    no_cache: o.NoCache = False,
+) -> None:
+    """Fit a saved model to one new person, the way it was scored."""
+    if out.exists() and saved.exists() and out.samefile(saved):
+        raise InputError(f"{out} is the model for everyone. Give this person's another --out.")
+    model = ak.load(saved, factory)
+    sources = {"streams": streams, "camera": camera, "network": network, "wait": wait}
+    if recordings:
+        own = model.calibrate(**o.keywords(context, "saved", "factory", "seconds", *sources))
+    else:
+        own = model.calibrate_live(seconds, out, config=config, **sources)
+    print_notes(own.notes, most=10)
+    console.print(f"Saved {out}.")
+
+
+def replay(
+    recordings: Annotated[list[Path], typer.Argument(help="A study, or files.")],
+    speed: Annotated[float, typer.Option(help="Times as fast as it was recorded.")] = 1.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
+    where: o.Where = None,
+    config: Settings = None,
+    network: Network = False,
+) -> None:
+    """Play recordings as LSL streams, to try `live` without hardware."""
+    from affectkit.deploy.live import replaying
+
+    with suppress(KeyboardInterrupt):
+        replaying.replay(recordings, speed, where or (), loop, network, config)
+
+
+def _lines(out: Path | None) -> Any:
+    """A session cannot be had again, so an earlier one's file is added to."""
+    if out is None or str(out) == "-":
+        return nullcontext(out and sys.stdout)
+    if out.is_file():
+        with out.open("rb") as file:
+            if file.read(len(FIRST_KEY)) not in (b"", FIRST_KEY):
+                raise InputError(f"{out} exists and holds no estimates. Choose another --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    return out.open("a", encoding="utf-8")
+
+
+@contextmanager
+def _display() -> Iterator[Any]:
+    """A panel that redraws itself on a terminal, and else a line for each estimate."""
+    from rich.live import Live
+    from rich.text import Text
+
+    if not errors.is_terminal:
+        yield lambda estimate: errors.print(_headline(estimate))
+        return
+    with Live(console=errors, refresh_per_second=8, redirect_stdout=False) as panel:
+        yield lambda estimate: panel.update(Text(_panel(estimate)))
+
+
+def _headline(estimate: "Estimate") -> str:
+    time = "" if estimate.end_s is None else f"{estimate.start_s:.2f} to {estimate.end_s:.2f} s: "
+    if estimate.predicted is None:
+        return f"{time}no estimate ({estimate.reason})"
+    if isinstance(estimate.predicted, float):
+        return f"{time}{estimate.predicted:.2f}"
+    return f"{time}{estimate.predicted} ({estimate.probabilities[estimate.predicted]:.0%})"
+
+
+def _panel(estimate: "Estimate") -> str:
+    lines = [_headline(estimate)]
+    width = max(map(len, [*estimate.probabilities, *estimate.quality]))
+    for name, share in estimate.probabilities.items():
+        bar = "" if share is None else f"{'█' * round(BAR_WIDTH * share):{BAR_WIDTH}} {share:4.0%}"
+        lines.append(f"  {name:{width}}  {bar}")
+    for modality, (usable, lost_percent, notes, unfamiliar) in estimate.quality.items():
+        state = "unusable" if not usable else "far from training" if unfamiliar else "usable"
+        lines.append(f"  {modality:{width}}  {state}, {lost_percent:.0f}% lost. {' '.join(notes)}")
+    return "\n".join(lines)

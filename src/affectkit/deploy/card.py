@@ -1,0 +1,98 @@
+"""The model card: what a model learnt from, how well it did, and where it stops."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from affectkit import __version__
+from affectkit.errors import InputError, listed
+from affectkit.features.recipe import Recipe
+from affectkit.io.text import read_text
+from affectkit.models.workbench import Problem, Workbench
+
+SCORES = ("balanced_accuracy", "correlation", "chance", "interval_low", "interval_high")
+SCORES += ("p_value", "per_window", "people", "trials")
+FEW_PEOPLE = 6
+
+
+def write_card(
+    bench: Workbench, problem: Problem, recipe: Recipe, name: str, score: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """Counts and rules only: no name of a person, a file or a folder."""
+    people = int(bench.study.trials["subject"][problem.usable].nunique())
+    rows = int(problem.usable[problem.features.trial_ids].sum())
+    simulated = bench.study.config.about.simulated
+    limits = {
+        "It was trained on simulated data, and says nothing about real people.": simulated,
+        "Its score on unseen people is unknown: see `train --results`.": score is None,
+        f"It learnt from under {FEW_PEOPLE} people, too few to tell how it does on others.": (
+            people < FEW_PEOPLE
+        ),
+        "It needs whole trials, so it gives no time line and cannot run live.": not recipe.window_s,
+        problem.model.task.calibration.assumption: True,
+        "Other devices, tasks and groups of people may give worse or meaningless estimates.": True,
+        "It estimates a study's labels. It is no diagnosis, nor ground to judge a person.": True,
+    }
+    return {
+        "affectkit": __version__,
+        "model": name,
+        "target": problem.target.rule,
+        "class_counts": problem.target.counts,
+        "people": people,
+        "trials": int(problem.usable.sum()),
+        "simulated": simulated,
+        "inputs": list(problem.features.inputs),
+        "sets": list(problem.features.blocks),
+        "window_s": recipe.window_s,
+        "rows_per_trial": round(rows / problem.usable.sum(), 1),
+        "calibration": str(bench.calibration),
+        "calibrated": False,
+        "score": score,
+        "limits": [text for text, applies in limits.items() if applies],
+    }
+
+
+def find_score(path: Path, name: str, problem: Problem, recipe: Recipe) -> dict[str, Any]:
+    """The held-out score in an earlier `evaluate`'s results, if it is that of this very model."""
+    path = path / "results.json" if path.is_dir() else path
+    text, model, target = read_text(path), problem.model, problem.target
+    try:
+        results = json.loads(text)
+        scores = {(one["target"], one["model"]): one for one in results["scores"]}
+        if (target.name, name) not in scores:
+            held = listed(f"{one} for {column}" for column, one in scores)
+            raise InputError(f"{path} scores {held}, not {name} for {target.name}. {_AGAIN}")
+        settings = results["settings"]
+        ours = json.loads(json.dumps(recipe.to_json()))
+        agrees = {
+            "another --calibration": settings["calibration"] == str(model.task.calibration),
+            "other features, windows or cleaning": settings["models"][name]["recipe"] == ours,
+            "other trials": results["targets"][target.name]["class_counts"] == target.counts,
+        }
+        score = {key: value for key, value in scores[target.name, name].items() if key in SCORES}
+        score["hold_out"] = settings["hold_out"]
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not the results.json that `evaluate` writes.") from error
+    if differences := [what for what, same in agrees.items() if not same]:
+        raise InputError(f"{path} was scored with {listed(differences)}. {_AGAIN}")
+    return score
+
+
+_AGAIN = "Run `evaluate` with the options of this command, or leave --results out."
+
+
+def describe_score(score: Mapping[str, Any] | None) -> str:
+    """
+    >>> describe_score({"correlation": 0.412, "hold_out": "subject", "interval_low": None})
+    'correlation 0.41, holding out subject'
+    """
+    if score is None:
+        return "unknown"
+    kind = "correlation" if "correlation" in score else "balanced_accuracy"
+    text = f"{kind.replace('_', ' ')} {score[kind]:.2f}"
+    if score["interval_low"] is not None:
+        text += f" (95% interval {score['interval_low']:.2f} to {score['interval_high']:.2f})"
+    if per_window := score.get("per_window"):
+        text += f"; {per_window[kind]:.2f} for single windows"
+    return f"{text}, holding out {score['hold_out']}"
