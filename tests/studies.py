@@ -1,5 +1,8 @@
 """Small studies with known answers, shared by tests and benchmarks."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +10,7 @@ import affectkit as ak
 from affectkit.io.eeg import from_array
 from affectkit.simulate.eeg import write_edf
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 RATE_HZ = 128
 CHANNELS = ("F3", "F4", "O1", "O2")
 
@@ -55,3 +59,14 @@ def write_edf_study(folder, people=3, trials=6, seed=0):
     table = pd.DataFrame(rows)
     table.to_csv(folder / "trials.csv", index=False)
     return table
+
+
+def described(study, folder):
+    """The study, or a copy with our study.toml where its files do not describe themselves."""
+    if not (EXAMPLES / study.name).exists():
+        return study
+    copy = shutil.copytree(study, folder / study.name, copy_function=shutil.copyfile)
+    for path in (copy, *copy.glob("*/")):
+        path.chmod(0o755)
+    shutil.copy(EXAMPLES / study.name / "study.toml", copy)
+    return copy

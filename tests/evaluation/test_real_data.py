@@ -1,12 +1,9 @@
-import shutil
-from pathlib import Path
 
 import pytest
 
 import affectkit as ak
 from affectkit.report.verdict import verdict
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.studies import described
 
 
 @pytest.mark.parametrize(
@@ -24,16 +21,9 @@ def test_auto_reads_people_it_never_saw(shared_data, study, options, least):
     assert results.findings[0].permutation.p_value < 0.001
 
 
-def described_copy(shared_data, name, folder):
-    shutil.copytree(shared_data / name, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    folder.chmod(0o755)
-    shutil.copy(EXAMPLES / name / "study.toml", folder)
-    return folder
-
-
 def test_a_column_copied_between_people_stays_out_of_the_gaze_features(shared_data, tmp_path):
     # The export's SaccadicAmplitude is the first person's for everyone, and so names the picture.
-    study = described_copy(shared_data, "uniss_fgd", tmp_path)
+    study = described(shared_data / "uniss_fgd", tmp_path)
     table = ak.extract_features(study).to_frame().filter(regex="stimulus|saccade_amplitude_mean")
     values = table.drop(columns="stimulus").iloc[:, 0]
     by_picture = values.groupby(table["stimulus"]).transform("mean")
@@ -41,7 +31,7 @@ def test_a_column_copied_between_people_stays_out_of_the_gaze_features(shared_da
 
 
 def test_the_video_explains_felt_valence(shared_data, tmp_path):
-    results = ak.evaluate(described_copy(shared_data, "ceap360vr", tmp_path), "valence:5")
+    results = ak.evaluate(described(shared_data / "ceap360vr", tmp_path), "valence:5")
     (finding,) = results.findings
     assert results.score >= 0.662
     assert finding.controls["stimulus_alone"].headline == pytest.approx(0.876, abs=0.005)
