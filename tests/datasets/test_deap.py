@@ -110,6 +110,6 @@ def test_a_cut_off_file_is_named(tmp_path):
 
 
 def test_a_labs_own_files_are_not_taken_for_deap(tmp_path):
-    for name in ("s01.bdf", "s02.mat"):
+    for name in ("s01.bdf", "s02.mat", "s03.dat", "s03.vhdr"):
         (tmp_path / name).touch()
     assert recognise(tmp_path) is None

@@ -30,8 +30,10 @@ _VIDEO_NUMBERS = Note(
 
 def recognises(files: Files) -> bool:
     """Many labs call their files s01.mat or s01.bdf, so those need DEAP's folder or its sheet."""
-    if files.one(r"(?:s\d\d\.dat|data_preprocessed_matlab/s\d\d\.mat|data_original/s\d\d\.bdf)"):
+    if files.one(r"(?:data_preprocessed_matlab/s\d\d\.mat|data_original/s\d\d\.bdf)"):
         return True
+    if files.one(r"s\d\d\.dat"):
+        return not files.one(r"s\d\d\.vhdr")  # BrainVision's samples may end in .dat too
     return bool(files.one(SHEET) and files.one(r"s\d\d(?:\.mat|\.bdf|_trial\d\d\.avi)"))
 
 
