@@ -80,6 +80,7 @@ def test_seed_multimodal_stands_alone(tmp_path):
     ]
     np.testing.assert_allclose(found["de"].values, np.concatenate(expected), rtol=1e-6)
     assert found["eye_features"].values.shape == (499 + 343, 33)
+    assert found["eye_features"].axes["feature"][11:13] == ("pupil12", "eye13")
 
 
 def test_eye_features_of_another_length_are_refused(tmp_path):

@@ -26,6 +26,7 @@ RATE_HZ = 200
 SESSIONS = (1, 2, 3)
 EYE_SET = "eye_features"
 EYE_WINDOW_S = 4
+N_PUPIL_FEATURES = 12
 # The order of the pairs is not published, so they are only numbered.
 _N_PAIRS = {"dasm": 27, "rasm": 27, "asm": 54, "dcau": 23}
 _SMOOTHINGS = {"": "LDS", "_moving_average": "movingAve"}
@@ -113,10 +114,11 @@ def eeg_features(sets: Mapping[str, np.ndarray], window_s: float) -> Shipped:
 
 
 def eye_features(values: np.ndarray) -> Shipped:
-    """From (windows, features). Their order is not published, so they are only numbered."""
-    return Shipped(
-        {EYE_SET: values}, {EYE_SET: {"feature": _numbered("eye", values.shape[1])}}, EYE_WINDOW_S
+    """From (windows, features). The pupil's come first; no finer order is published."""
+    names = (
+        _numbered("pupil", N_PUPIL_FEATURES) + _numbered("eye", values.shape[1])[N_PUPIL_FEATURES:]
     )
+    return Shipped({EYE_SET: values}, {EYE_SET: {"feature": names}}, EYE_WINDOW_S)
 
 
 def _numbered(stem: str, count: int) -> tuple[str, ...]:
