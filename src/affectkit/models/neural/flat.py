@@ -35,7 +35,7 @@ class DBNModel(NetworkModel):
         width = self.settings.width
         return DBN(shapes["values"][0], self.task.outputs, [width, width // 2])
 
-    def pretrain(self, inputs: Mapping[str, Tensor]) -> None:
+    def pretrain(self, inputs: Mapping[str, Tensor], classes: Tensor) -> None:
         settings = self.settings
         self.module.pretrain(inputs["values"], settings.pretraining_steps, settings.batch_size)
 
