@@ -40,6 +40,7 @@ def reproduce(
     window: o.Window = None,
     seed: o.Seed = 0,
     jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
     device: o.Device = "auto",
     cache: o.CacheFolder = None,
     no_cache: o.NoCache = False,

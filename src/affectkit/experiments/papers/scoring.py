@@ -16,7 +16,6 @@ from affectkit.experiments.papers.planning import Plan
 from affectkit.experiments.papers.protocols import splits
 from affectkit.experiments.papers.recipe import Protocol, Setup
 from affectkit.models.base import Model
-from affectkit.models.calibration import Calibration
 from affectkit.models.registry import name_of
 from affectkit.models.splits import Fold
 from affectkit.models.workbench import Problem, Workbench
@@ -91,15 +90,14 @@ class Scorer:
 
     def _score(self, job: Job, protocol: Protocol) -> Scored:
         plan, remarks = self.plan, []
-        target = plan.targets[job.target]
         try:
-            calibration = Calibration.parse(protocol.calibration)
-            calibration.trials(plan.study.trials, target.labels, target.classes)
+            problem = self._problem(job, protocol)
         except InputError:
-            remarks.append(f"The study lacks the recordings for calibration '{calibration}'.")
-            protocol = protocol.model_copy(update={"calibration": "none"})
-        bench, model = self._prepare(job, protocol)
-        problem = bench.problem(model, target)
+            if protocol.calibration == "none":
+                raise
+            problem = self._problem(job, protocol.model_copy(update={"calibration": "none"}))
+            remarks.append(f"These inputs do not allow calibration '{protocol.calibration}'.")
+        target = problem.target
         self.notes |= dict.fromkeys([*target.notes, *problem.features.notes])
         if plan.quick:
             problem = replace(problem, features=quick.fewer_windows(problem.features))
@@ -112,7 +110,7 @@ class Scorer:
         if plan.quick:
             made = [made[place] for place in quick.spread(len(made), quick.FOLDS)]
         # A network draws its own validation share from what it is given. Other models need none.
-        validates = hasattr(model.settings, "validation")
+        validates = hasattr(problem.model.settings, "validation")
         folds = [
             Fold(str(place), np.r_[one.train, one.validation] if validates else one.train, one.test)
             for place, one in enumerate(made)
@@ -125,6 +123,10 @@ class Scorer:
         remarks += dict.fromkeys(one.remark for one in made if one.remark)
         trials = run.trials
         return Scored(_confusions(run.windows), trials.headline, trials.interval(), tuple(remarks))
+
+    def _problem(self, job: Job, protocol: Protocol) -> Problem:
+        bench, model = self._prepare(job, protocol)
+        return bench.problem(model, bench.targets[0])
 
     def _prepare(self, job: Job, protocol: Protocol) -> tuple[Workbench, Model]:
         bench = SharingWorkbench(self.plan, job, protocol.calibration, self._shelves)
@@ -147,12 +149,12 @@ def _adjust(model: Model, settings: Mapping[str, Any]) -> None:
 def _windows_as_trials(problem: Problem) -> Problem:
     """Number every window as a trial of its own, so that a fold can part a trial's windows."""
     features, ids = problem.features, problem.features.trial_ids
-    return Problem(
-        problem.model,
-        replace(problem.target, labels=problem.target.labels[ids]),
-        replace(features, rows=features.rows.assign(trial_id=np.arange(len(ids)))),
-        problem.calibrating[ids],
-        problem.usable[ids],
+    return replace(
+        problem,
+        target=replace(problem.target, labels=problem.target.labels[ids]),
+        features=replace(features, rows=features.rows.assign(trial_id=np.arange(len(ids)))),
+        calibrating=problem.calibrating[ids],
+        usable=problem.usable[ids],
     )
 
 
