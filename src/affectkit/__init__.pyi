@@ -1,4 +1,3 @@
-from .api import TrainedModel as TrainedModel
 from .api import check as check
 from .api import demo as demo
 from .api import evaluate as evaluate
@@ -9,6 +8,7 @@ from .api import load as load
 from .api import reproduce as reproduce
 from .api import train as train
 from .datasets.opening import read_study as read_study
+from .deploy.model import TrainedModel as TrainedModel
 from .errors import InputError as InputError
 from .evaluation.results import Results as Results
 from .features.blocks import Features as Features

@@ -1,17 +1,14 @@
 """The public functions. Their keyword options are those of the command line; see `Options`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from affectkit.datasets.opening import StudyLike, read_study
-from affectkit.deploy import file, newcomers, training
-from affectkit.deploy.predicting import Predicted
-from affectkit.deploy.trained import Trained
+from affectkit.deploy import file, training
+from affectkit.deploy.model import TrainedModel
 from affectkit.errors import InputError
 from affectkit.evaluation import checking
 from affectkit.evaluation import evaluate as evaluation
@@ -24,8 +21,6 @@ from affectkit.models.options import Options, as_tuple
 from affectkit.models.workbench import Workbench
 from affectkit.report import folder
 from affectkit.study.config import validate
-from affectkit.study.notes import Note
-from affectkit.study.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -128,67 +123,24 @@ def _reported(
     return results
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TrainedModel:
-    """A model that goes from raw recordings to predictions. `notes` are from its training."""
-
-    trained: Trained
-    notes: tuple[Note, ...] = ()
-
-    def __repr__(self) -> str:
-        return f"<TrainedModel {self.trained.name} for {self.trained.target}>"
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.trained.model.task.classes
-
-    @property
-    def card(self) -> Mapping[str, Any]:
-        return self.trained.card
-
-    def save(self, path: Location) -> None:
-        file.save_model(self.trained, Path(path))
-
-    def predict(self, recordings: StudyLike | Sequence[Location], **options: Any) -> pd.DataFrame:
-        """A row per trial, for a study or for files of one person."""
-        return self.predict_in_full(recordings, **options).trials
-
-    def predict_in_full(
-        self,
-        recordings: StudyLike | Sequence[Location],
-        out: Location | None = None,
-        **options: Any,
-    ) -> Predicted:
-        """The tables per trial and per window, with the notes. The first is written to `out`."""
-        if out is not None:
-            refuse_other_table(Path(out), ("target", "model", "predicted"))
-        settings = _options(options)
-        predicted = self.trained.predict(self._study(recordings).where(*settings.where), settings)
-        if out is not None:
-            write_table(predicted.trials, out)
-        return predicted
-
-    def _study(self, recordings: Any) -> Study:
-        if isinstance(recordings, pd.DataFrame):
-            return read_study(recordings, self.trained.reading)
-        if isinstance(recordings, Study):
-            return recordings
-        paths = [Path(path) for path in as_tuple(recordings)]
-        if len(paths) == 1 and newcomers.is_study(paths[0]):
-            return read_study(paths[0])
-        return newcomers.study_of_files(self.trained, paths)
-
-
 def train(
-    study: StudyLike, target: str, model: Any = "auto", out: Location | None = None, **options: Any
+    study: StudyLike,
+    target: str,
+    model: Any = "auto",
+    out: Location | None = None,
+    results: Location | None = None,
+    **options: Any,
 ) -> TrainedModel:
-    """Fit one model on all of a study, and save it if `out` is given."""
+    """Fit one model on all of a study, and save it if `out` is given.
+
+    `results` is the results.json of the same `evaluate`, whose score goes on the model card.
+    """
     if len(_targets(target)) > 1 or len(as_tuple(model)) != 1:
         raise InputError("A saved model has one target and one model. Train each in turn.")
     if out is not None:
         file.refuse_other_file(Path(out))
     bench = Workbench(read_study(study), _targets(target), _options(options))
-    trained = TrainedModel(*training.train(bench, *as_tuple(model)))
+    trained = TrainedModel(*training.train(bench, as_tuple(model)[0], results))
     if out is not None:
         trained.save(out)
     return trained

@@ -5,7 +5,7 @@ import logging
 import typer
 
 from affectkit import __version__
-from affectkit.cli import datasets, events, init, modelling, reproduce, studies
+from affectkit.cli import datasets, deploying, events, init, live, modelling, reproduce, studies
 from affectkit.cli.terminal import errors
 from affectkit.errors import InputError
 
@@ -20,8 +20,13 @@ for command in (
     modelling.evaluate,
     modelling.explain,
     reproduce.reproduce,
-    modelling.train,
-    modelling.predict,
+    deploying.train,
+    deploying.predict,
+    live.calibrate,
+    live.live,
+    live.replay,
+    deploying.export,
+    deploying.card,
     modelling.models,
     datasets.datasets,
     studies.cache,

@@ -7,7 +7,7 @@ import typer
 
 import affectkit as ak
 from affectkit.cli import options as o
-from affectkit.cli.terminal import console, print_frame, print_notes, print_table
+from affectkit.cli.terminal import console, print_notes, print_table
 
 
 def evaluate(
@@ -78,49 +78,6 @@ def print_results(results: "ak.Results", out: Path) -> None:
         print_table(table.header, table.rows)
         console.print("\n".join(verdict(finding, results)))
     console.print(f"\nReport: {out / 'report.html'}")
-
-
-def train(
-    context: typer.Context,
-    study: o.Study,
-    target: o.Targets,
-    out: Annotated[Path, typer.Option(help="The model's file.")],
-    model: o.Models = None,
-    calibration: o.Calibration = "none",
-    inputs: o.Inputs = None,
-    where: o.Where = None,
-    channels: o.Channels = None,
-    bands: o.Bands = None,
-    sets: o.Sets = None,
-    window: o.Window = None,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
-    device: o.Device = "auto",
-    cache: o.CacheFolder = None,
-    no_cache: o.NoCache = False,
-) -> None:
-    """Fit a model on a whole study and save it."""
-    trained = ak.train(**o.keywords(context))
-    print_notes(trained.notes, most=10)
-    card = trained.card
-    console.print(f"Trained on {card['trials']} trials of {card['people']} people. Saved {out}.")
-
-
-def predict(
-    context: typer.Context,
-    saved: o.SavedModel,
-    recordings: Annotated[list[Path], typer.Argument(help="A study, or one person's files.")],
-    out: Annotated[Path | None, typer.Option(help="A .csv, .tsv or .parquet file.")] = None,
-    factory: o.Factory = None,
-    where: o.Where = None,
-    jobs: o.Jobs = None,
-    cache: o.CacheFolder = None,
-    no_cache: o.NoCache = False,
-) -> None:
-    """Apply a saved model to new recordings."""
-    predicted = ak.load(saved, factory).predict_in_full(**o.keywords(context, "saved", "factory"))
-    print_notes(predicted.notes, most=10)
-    print_frame(predicted.trials.drop(columns=["session", "target", "model"]))
 
 
 def models() -> None:

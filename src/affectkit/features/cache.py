@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from importlib.metadata import version
@@ -49,10 +50,9 @@ class Cache:
         if self.folder is None:
             return compute()
         path = self.folder / (digest([code_version(), key]) + SUFFIX)
-        try:
+        with suppress(FileNotFoundError, SafetensorError):
             return read_bundle(path)
-        except (FileNotFoundError, SafetensorError):
-            result = compute()
+        result = compute()
         write_bundle(result, path)
         return result
 
