@@ -74,12 +74,12 @@ def plain_fold(study, epochs, person):
     dataset = TensorDataset((values - mean) / spread, torch.tensor(fold.labels).long(), domains)
     network = AttGraph(CHANNELS, BANDS, len(CLASSES))
     network.whiten.fit(*dataset.tensors[:2])
-    adversary = Adversary(network.classify[0].in_features, int(domains.max()) + 1, alpha=0.1)
-    optimizer = torch.optim.Adam([*network.parameters(), *adversary.parameters()], lr=0.002)
+    adversary = Adversary(network.dense[0].in_features, int(domains.max()) + 1, alpha=0.1)
+    optimizer = torch.optim.Adam([*network.parameters(), *adversary.parameters()])
     for _ in range(epochs):
         for batch, labels, people in DataLoader(dataset, batch_size=64, shuffle=True):
             optimizer.zero_grad()
-            embedding = network.embed(network.whiten(batch) + 0.5 * torch.randn_like(batch))
+            embedding = network.embed(network.whiten(batch) + 0.8 * torch.randn_like(batch))
             loss = cross_entropy(network.classify(embedding), labels) + adversary(embedding, people)
             loss.backward()
             optimizer.step()

@@ -66,8 +66,9 @@ def test_whitening_takes_out_what_electrodes_share_and_keeps_the_classes_apart()
     whiten = Whitening(3)
     whiten.fit(eeg, classes)
     first, second = (whiten(eeg)[classes == one, :, 0] for one in (0, 1))
-    assert_close(first.T.cov(), torch.eye(3), atol=0.12, rtol=0)
-    assert (second - first)[:, 0].mean() > 6
+    assert_close(first.T.corrcoef(), torch.eye(3), atol=0.1, rtol=0)
+    assert (second - first)[:, 0].mean() > 6 * first[:, 0].std()
+    assert whiten(eeg).square().mean() == pytest.approx(1)
 
 
 def test_fixed_convolution_by_hand():
@@ -79,7 +80,7 @@ def test_fixed_convolution_by_hand():
 def test_attgraph_has_the_papers_size_and_four_dense_layers():
     network = AttGraph(nodes=62, bands=5, outputs=3)
     assert sum(one.numel() for one in network.parameters()) == pytest.approx(77_000, rel=0.02)
-    assert sum(isinstance(layer, torch.nn.Linear) for layer in network.classify) == 4
+    assert sum(isinstance(layer, torch.nn.Linear) for layer in network.dense) == 4
 
 
 def test_chebyshev_terms_by_hand():

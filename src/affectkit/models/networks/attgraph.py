@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 # A sharp start lets each node attend to those like it, rather than blur into their mean.
 KERNEL_AT_START = 3.0
-WHITENING_FLOOR = 0.1
+WHITENING_FLOOR = 0.03
 MOST_WHITENING_ROWS = 8192
 
 
@@ -39,8 +39,10 @@ class Whitening(nn.Module):
             values[classes == one] -= values[classes == one].mean(dim=0)
         variances, directions = torch.linalg.eigh(values.T @ values / len(values))
         floor = max(WHITENING_FLOOR, len(self.matrix) / len(values))
-        gains = ((1 + floor) / (variances + floor)).sqrt()
-        self.matrix.copy_(directions * gains @ directions.T)
+        gains = (variances + floor).rsqrt()
+        matrix = directions * gains @ directions.T
+        spread = (eeg[::every].flatten(1) @ matrix).square().mean().sqrt()
+        self.matrix.copy_(matrix / spread.clamp(min=1e-6))
 
 
 class AttentionConvolution(nn.Module):
@@ -53,7 +55,7 @@ class AttentionConvolution(nn.Module):
         nn.init.orthogonal_(self.project.weight)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        hidden = self.project(nodes)  # (1)
+        hidden = _each_times(nodes, self.project.weight.T)  # (1)
         attention = self._attention(hidden)
         # (3) and (4), multiplied out so that the large matrix is never transposed.
         return (attention @ hidden + (hidden.mT @ attention).mT) / 2
@@ -64,7 +66,12 @@ class AttentionConvolution(nn.Module):
         return (attention + attention.mT) / 2
 
     def _attention(self, hidden: Tensor) -> Tensor:
-        return (hidden @ self.kernel @ hidden.mT).softmax(dim=-1)  # (2)
+        return (_each_times(hidden, self.kernel) @ hidden.mT).softmax(dim=-1)  # (2)
+
+
+def _each_times(batch: Tensor, matrix: Tensor) -> Tensor:
+    """`batch @ matrix`, whose gradient is many small products: one long, thin one idles a GPU."""
+    return batch @ matrix.expand(batch.shape[0], -1, -1)
 
 
 class FixedConvolution(nn.Module):
@@ -128,10 +135,12 @@ class AttGraph(nn.Module):
                 else FixedConvolution(features, width, fixed_graph)
             )
         self.global_attention = GlobalAttention(nodes, width) if global_attention else None
-        self.classify = nn.Sequential()  # (6)
+        # β sums to 1, so Z′ is tiny. W₁ takes this factor, or training would start on a plateau.
+        self.gain = nodes if global_attention else 1
+        self.dense = nn.Sequential()
         for before, after in pairwise([nodes * width if global_attention else width, *dense]):
-            self.classify.extend(nn.Sequential(nn.Linear(before, after), nn.ReLU()))
-        self.classify.append(nn.Linear(dense[-1], outputs))
+            self.dense.extend(nn.Sequential(nn.Linear(before, after), nn.ReLU()))
+        self.dense.append(nn.Linear(dense[-1], outputs))
 
     def forward(self, eeg: Tensor) -> Tensor:
         return self.classify(self.embed(self.whiten(eeg)))
@@ -142,6 +151,9 @@ class AttGraph(nn.Module):
         if self.global_attention is None:
             return nodes.sum(dim=1)
         return (self.global_attention(nodes)[..., None] * nodes).flatten(1)
+
+    def classify(self, embedding: Tensor) -> Tensor:
+        return self.dense(self.gain * embedding)  # (6)
 
     def attention(self, eeg: Tensor) -> dict[str, Tensor]:
         """`graph`, (batch, nodes, nodes), the mean over layers; and `nodes`, the weights β."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from affectkit.features.blocks import Features
@@ -19,8 +19,7 @@ from affectkit.models.training.settings import AdversarialSettings
 class AttGraphSettings(AdversarialSettings):
     """The paper has learning_rate=0.01, noise=0 and whiten=false; see docs/models/attgraph.md."""
 
-    learning_rate: PositiveFloat = 0.002
-    noise: NonNegativeFloat = 0.5
+    noise: NonNegativeFloat = 0.8
     whiten: bool = True
     width: PositiveInt = 8
     layers: PositiveInt = 2
