@@ -36,6 +36,7 @@ def train(
     seed: o.Seed = 0,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
+    cluster: o.Cluster = None,
     cache: o.CacheFolder = None,
     no_cache: o.NoCache = False,
 ) -> None:

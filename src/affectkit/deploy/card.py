@@ -11,8 +11,8 @@ from affectkit.features.recipe import Recipe
 from affectkit.io.text import read_text
 from affectkit.models.workbench import Problem, Workbench
 
-SCORES = ("balanced_accuracy", "correlation", "chance", "interval_low", "interval_high")
-SCORES += ("p_value", "per_window", "people", "trials")
+SCORES = {"balanced_accuracy", "correlation", "chance", "interval_low", "interval_high"}
+SCORES |= {"p_value", "per_window", "people", "trials"}
 FEW_PEOPLE = 6
 
 

@@ -57,13 +57,13 @@ class AutoGraph(Graph):
     def __init__(self, model: Auto) -> None:
         scalers = {view.block: Scaler(view.mean, view.gain) for view, _ in model.terms}
         super().__init__(model, scalers, {name: one.mean.shape for name, one in scalers.items()})
-        self.norms = {name: max(1, np.count_nonzero(one.gain)) for name, one in scalers.items()}
+        self.norms = {name: int(np.count_nonzero(one.gain)) or 1 for name, one in scalers.items()}
 
     def scores(self, inputs: Mapping[str, Tensor]) -> Tensor:
         total = _constant(self.model.bias)
         for view, coefficients in self.model.terms:
             values, slopes = inputs[view.block], _constant(coefficients)
-            design = self.scaled(view.block, values) * float(self.norms[view.block]) ** -0.5
+            design = self.scaled(view.block, values) * self.norms[view.block] ** -0.5
             if view.landmarks is not None:
                 landmarks = _constant(view.landmarks)
                 lengths = design.square().sum(dim=1, keepdim=True) + landmarks.square().sum(dim=1)

@@ -64,7 +64,7 @@ class VideoFeed(FaceFeed):
 
 
 class CameraFeed(FaceFeed):
-    """A thread reads and tracks, so that frames are stamped as they come. It outlasts unplugging."""
+    """A thread reads and tracks, so that frames are stamped as they come. It survives a loss."""
 
     def __init__(self, number: int, options: FaceOptions, clock: Clock) -> None:
         super().__init__()

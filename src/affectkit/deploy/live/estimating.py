@@ -78,9 +78,8 @@ class Estimator:
         self.window_s = trained.require_windows("Running live", step_s)
         self.extractors = live_recipe(trained, sources).extractors
         require_ready(trained)
-        if "face" in self.extractors and sources.camera is None:
-            if not partial or len(self.extractors) == 1:
-                raise InputError("The model takes a face. Give --camera 0, or a video file.")
+        if not partial or len(self.extractors) == 1:
+            sources.require_camera(self.extractors)
         if drift_s is not None and not drift_s >= self.window_s:
             raise InputError(
                 f"--drift {drift_s:g}: give a time of minutes in seconds, such as 300."
@@ -93,7 +92,8 @@ class Estimator:
         self._told: set[str] = set()
 
     def estimate(self, heard: Heard, now_s: float) -> Estimate:
-        window, blocks = heard.window, {}
+        window = heard.window
+        blocks: dict[str, Block] = {}
         quality = {
             modality: Quality(False, notes=(why,)) for modality, why in heard.problems.items()
         }
@@ -108,7 +108,7 @@ class Estimator:
             for modality in (modality for modality in far if far[modality][0]):
                 quality[modality] = quality[modality]._replace(unfamiliar=True)
                 self._tell(familiar.warning(modality))
-        times = (now_s, None, None) if window is None else _times(window)
+        times = _times(window, now_s)
         if np.isnan(outputs).any():
             faults = (
                 f"{name}: {' '.join(one.notes)}" for name, one in quality.items() if not one.usable
@@ -122,7 +122,7 @@ class Estimator:
     def _measure(
         self, modality: str, feeds: list[Feed], window: Any
     ) -> tuple[dict[str, Block], Quality]:
-        """A stream that cannot serve ends the run at first; once one has served, the run goes on."""
+        """A stream that cannot serve ends the run, unless an earlier one has served."""
         extractor = self.extractors[modality]
         try:
             piece = cut(modality, feeds, window, self.config)
@@ -156,7 +156,9 @@ def refusal(modality: str, feeds: list[Feed], error: Exception) -> InputError:
     )
 
 
-def _times(window: Window) -> tuple[float, float, float]:
+def _times(window: Window | None, now_s: float) -> tuple[float, float | None, float | None]:
+    if window is None:
+        return now_s, None, None
     return window.closes_s, round(window.start_s, 6), round(window.start_s + window.length_s, 6)
 
 
@@ -189,7 +191,7 @@ def _description(name: str, estimator: Estimator) -> Stream:
 
 def _sample(estimate: Estimate) -> list[Any]:
     """None becomes NaN. A signal's quality is the share of it that came, and 0 if unusable."""
-    outputs = list(estimate.probabilities.values()) or [estimate.predicted]
+    outputs: list[Any] = list(estimate.probabilities.values()) or [estimate.predicted]
     return [
         *outputs,
         *(one.usable * (1 - one.lost_percent / 100) for one in estimate.quality.values()),

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from affectkit.errors import InputError, require
+from affectkit.io.text import read_text
 from affectkit.io.xdf import Stream
 
 LOOPBACK = "127.0.0.1"
@@ -57,8 +58,9 @@ def lsl_settings(network: bool) -> str:
     named = filter(None, (os.environ.get("LSLAPICFG"), *CONFIG_FILES))
     if path := next(filter(Path.is_file, (Path(name).expanduser() for name in named)), None):
         try:
-            settings.read(path, encoding="utf-8-sig")
-        except (configparser.Error, UnicodeDecodeError) as error:
+            # To liblsl an indented line is a key of its own, not a value's continuation.
+            settings.read_file(map(str.strip, read_text(path).splitlines()), str(path))
+        except configparser.Error as error:
             raise InputError(f"{path} cannot be read as LSL settings: {error}") from error
     if not network:
         settings.read_dict(THIS_MACHINE)

@@ -36,7 +36,8 @@ def _eeg(eeg: EEG, onset_s: float, length_s: float) -> Iterator[Playable]:
 
 
 def _gaze(whole: Gaze, onset_s: float, length_s: float) -> Iterator[Playable]:
-    gaze, signals = whole.cut(onset_s, length_s), {}
+    gaze = whole.cut(onset_s, length_s)
+    signals: dict[str, tuple[np.ndarray, str, str]] = {}
     for eye, points in gaze.positions.items():
         signals[f"{eye}_x"] = points[:, 0], gaze.position_unit, "ScreenX"
         signals[f"{eye}_y"] = points[:, 1], gaze.position_unit, "ScreenY"

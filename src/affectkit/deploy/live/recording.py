@@ -33,8 +33,7 @@ def record_calibration(trained: Trained, sources: Sources, seconds: float) -> St
             f"Calibration '{calibration}' needs labelled trials, which a stream lacks. Record "
             "them, and give `calibrate` their table."
         )
-    if "face" in recipe.extractors and sources.camera is None:
-        raise InputError("The model takes a face. Give --camera 0, or a video file.")
+    sources.require_camera(recipe.extractors)
     window_s = trained.require_windows("A stream")
     windows = session_windows(trained) if calibration.kind == "unlabelled" else 1
     shortest_s = window_s + (windows - 1) * (recipe.step_s or window_s)

@@ -1,5 +1,6 @@
 """Where live signals come from, and whether a model can run on them."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,8 +18,8 @@ from affectkit.study.sources import STREAMS
 
 STREAMED = ("eeg", "gaze", "body")
 # Reader options that describe the lab. The others, such as units, describe the training files.
-LAB_OPTIONS = ("rename", "exclude", "eog", "screen_px", "screen_mm", "distance_mm", "px_per_deg")
-LAB_OPTIONS += ("min_confidence", "head_mounted", "wraps", "position")
+LAB_OPTIONS = {"rename", "exclude", "eog", "screen_px", "screen_mm", "distance_mm", "px_per_deg"}
+LAB_OPTIONS |= {"min_confidence", "head_mounted", "wraps", "position"}
 
 
 class Sources(BaseModel):
@@ -38,6 +39,10 @@ class Sources(BaseModel):
             for modality, table in trained.reading.items()
         }
         return with_settings(lab, self.config)
+
+    def require_camera(self, modalities: Collection[str]) -> None:
+        if "face" in modalities and self.camera is None:
+            raise InputError("The model takes a face. Give --camera 0, or a video file.")
 
     def names(self, modality: str, config: Config) -> list[str]:
         """The streams that the user named for a modality."""
