@@ -46,7 +46,7 @@ def reproduce(
     no_cache: o.NoCache = False,
 ) -> None:
     """Run a paper's experiments, under its own protocol and with people held out."""
-    from affectkit.report.reproduction import sheets
+    from affectkit.report.reproduction import STRICT, sheets
 
     result = ak.reproduce(**o.keywords(context))
     print_notes(result.notes, most=5)
@@ -54,4 +54,4 @@ def reproduce(
         console.print(f"\n{sheet.title}", style="bold")
         print_table(*sheet.table)
         console.print("\n".join(sheet.lines), style="dim")
-    console.print("", *result.about["standing"], f"Report: {out / 'report.html'}", sep="\n")
+    console.print("", STRICT, *result.about["standing"], f"Report: {out / 'report.html'}", sep="\n")

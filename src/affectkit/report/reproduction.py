@@ -53,50 +53,37 @@ def sheets(findings: Findings) -> Iterator[Sheet]:
     unit = findings.about["unit"]
     for facts in findings.tables.to_dict("records"):
         scores = findings.scores[findings.scores["table"] == facts["table"]]
-        remarks = {text: place for place, text in enumerate(_remarks(scores), start=1)}
-        loose = "Paper's protocol" + (" (leaks)" if facts["leak"] else "")
-        rows = [
-            {
-                "Target": own["target"].iloc[0],
-                "": label
-                + (f" [{remarks[text]}]" if (text := own["remark"].iloc[0]) in remarks else ""),
-                "Published": _joined([text or "-" for text in own["published"]]),
-                loose: _joined([_loose(line, unit) for line in own.to_dict("records")]),
-                "Strict": _strict(own.iloc[0], unit),
-            }
-            for (_, label), own in scores.groupby(["target", "row"], sort=False)
-        ]
-        shown = pd.DataFrame(rows)
-        if scores["target"].nunique() == 1:
-            shown = shown.drop(columns="Target")
-        if (scores["published"] == "").all():
-            shown = shown.drop(columns="Published")
-        measures = " / ".join(scores["measure"].unique()).replace("_", " ").replace("f1", "F1")
+        remarks = [text for text in scores["remark"].unique() if text]
+        # A remark that holds for every row needs no mark.
+        marked = scores["remark"].nunique() > 1
+        marks = {text: f"[{place}]" * marked for place, text in enumerate(remarks, start=1)}
         lines = [
-            f"Paper's protocol ({measures}; mean ± SD over its folds): {facts['protocol']}",
+            f"Paper's protocol (mean ± SD over its folds): {facts['protocol']}",
             facts["leak"] and f"This protocol leaks: {facts['leak']}.",
             facts["remark"],
-            *(text for text in scores["remark"].unique() if text not in remarks),
-            *(f"[{place}] {text}" for text, place in remarks.items()),
+            *(f"{mark} {text}".strip() for text, mark in marks.items()),
         ]
         title = f"{facts['title']}: {', '.join(scores['target'].unique())}"
         title += f" ({unit})" * bool(unit) + ", quick run" * findings.about["quick"]
-        table = Table(list(shown.columns), shown.to_numpy().tolist())
+        table = _table(scores, marks, unit, bool(facts["leak"]))
         yield Sheet(facts["table"], title, table, [line for line in lines if line])
 
 
-def _remarks(scores: pd.DataFrame) -> list[str]:
-    """The remarks that need a footnote: one that holds for every row does not."""
-    remarks = scores["remark"].unique()
-    return [text for text in remarks if text] if len(remarks) > 1 else []
-
-
-def _joined(cells: list[str]) -> str:
-    """
-    >>> _joined(["0.3", "-"]), _joined(["-", "-"])
-    ('0.3 / -', '-')
-    """
-    return " / ".join(cells) if set(cells) != {"-"} else "-"
+def _table(scores: pd.DataFrame, marks: Mapping[str, str], unit: str, leaks: bool) -> Table:
+    """A line for each measure. What belongs to the whole row stands on its first line."""
+    lines = scores.to_dict("records")
+    labels = [f"{line['row']} {marks.get(line['remark'], '')}".strip() for line in lines]
+    measures = scores["measure"].replace({"macro_f1": "macro F1", "^f1": "F1"}, regex=True)
+    shown = pd.DataFrame({"Target": scores["target"], "": labels, "Measure": measures})
+    shown["Published"] = scores["published"].replace("", "-")
+    shown["Paper's protocol" + " (leaks)" * leaks] = [_loose(line, unit) for line in lines]
+    shown["Strict"] = [_strict(line, unit) for line in lines]
+    shown.loc[scores.duplicated(["target", "row"]), ["Target", "", "Strict"]] = ""
+    if scores["target"].nunique() == 1:
+        shown = shown.drop(columns="Target")
+    if (scores["published"] == "").all():
+        shown = shown.drop(columns="Published")
+    return Table(list(shown.columns), shown.to_numpy().tolist())
 
 
 def _number(value: float, unit: str) -> str:
@@ -108,7 +95,7 @@ def _loose(line: Mapping[Any, Any], unit: str) -> str:
     return mean if pd.isna(line["paper_sd"]) else f"{mean} ± {_number(line['paper_sd'], unit)}"
 
 
-def _strict(line: pd.Series, unit: str) -> str:
+def _strict(line: Mapping[Any, Any], unit: str) -> str:
     score, low, high = (_number(line[f"strict{end}"], unit) for end in ("", "_low", "_high"))
     return score if pd.isna(line["strict_low"]) else f"{score} ({low} to {high})"
 
@@ -134,12 +121,15 @@ def refuse_other_files(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder with --out.")
     ours = _earlier_files(folder)
-    tables = [path for path in (folder / TABLES).glob("*") if path.suffix in SUFFIXES]
-    for path in (folder / "results.json", folder / "report.html", *tables):
+    for path in (folder / "results.json", folder / "report.html", *_tables_in(folder)):
         if path.exists() and path not in ours:
             raise InputError(
                 f"{path} exists and is not from an earlier `reproduce`. Choose another --out."
             )
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    return [path for path in (folder / TABLES).glob("*") if path.suffix in SUFFIXES]
 
 
 def _earlier_files(folder: Path) -> set[Path]:
@@ -148,8 +138,7 @@ def _earlier_files(folder: Path) -> set[Path]:
         names = json.loads((folder / "results.json").read_bytes())[SIGNATURE]["tables"]
     except (OSError, ValueError, LookupError, TypeError):
         return set()
-    tables = [path for path in (folder / TABLES).glob("*") if path.suffix in SUFFIXES]
-    ours = {path for path in tables if path.stem in names}
+    ours = {path for path in _tables_in(folder) if path.stem in names}
     return ours | {folder / "results.json", folder / "report.html"}
 
 
@@ -171,9 +160,8 @@ def write_reproduction(findings: Findings, folder: Path) -> None:
         **{f"{TABLES}/{sheet.name}.tex": as_latex(sheet, about["standing"]) for sheet in shown},
     }
     # The last run's tables could pass for this one's.
-    for path in _earlier_files(folder):
-        if path.parent.name == TABLES:
-            path.unlink()
+    for path in _earlier_files(folder).intersection(_tables_in(folder)):
+        path.unlink()
     for name, text in texts.items():
         with atomic(folder / name) as temporary:
             temporary.write_text(text, encoding="utf-8")

@@ -42,7 +42,7 @@ def in_first_session(trials: pd.DataFrame) -> pd.Series:
 def leak(protocol: Protocol) -> str:
     """What the split lets a model see of its test data, if anything."""
     if protocol.split == "random_windows":
-        return "windows of one trial are on both sides, so a model can recognise the trial"
+        return "a person, and windows of one trial, can be on both sides for a model to recognise"
     if protocol.split == "random_trials" and not protocol.per_session:
         return "each person is on both sides, so a model can recognise the person"
     return ""

@@ -20,6 +20,7 @@ from affectkit.models.base import Task
 from affectkit.models.calibration import Calibration
 from affectkit.models.registry import build_model, name_of
 
+DEPARTURES = {"where", "channels", "bands", "window"}
 FIGURES = ["paper_mean", "paper_sd", "paper_folds", "strict", "strict_low", "strict_high"]
 COLUMNS = ["table", "target", "row", "model", "measure", "published", *FIGURES, "remark"]
 
@@ -155,6 +156,8 @@ def _about(plan: Plan) -> dict[str, Any]:
             f"Measured on {study.name} ({people} people), which is not the paper's data, so no "
             "published figure is shown."
         )
+    if changed := sorted(plan.options.model_fields_set & DEPARTURES):
+        standing.append(f"The recipe was changed by {listed(f'--{name}' for name in changed)}.")
     return {
         "paper": plan.paper.title,
         "remark": plan.paper.remark,
