@@ -7,8 +7,7 @@ import affectkit as ak
 from affectkit.models.registry import MODELS, model_class
 from affectkit.simulate.study import simulate_study
 
-PEOPLE, CLIPS = 6, 20
-STRONG = {"eeg": 1.0, "gaze": 0.6, "face": 1.0}
+STRONG = {"eeg": 1.3, "gaze": 0.6, "face": 1.0}
 # Small enough to be quick; everything else is the default.
 SETTINGS = {"emfnn": "size=small,picture=colour", "forest": "trees=30", "boosting": "trees=20"}
 
@@ -22,12 +21,12 @@ def choice(name, epochs=None):
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
-    """Trials whose feeling was clear, with the class as `label`."""
+    """Trials of a strong feeling and of none, with the class as `label`."""
     folder = tmp_path_factory.mktemp("study")
-    table = simulate_study(folder, people=PEOPLE, clips=2 * CLIPS, trial_s=3, effects=STRONG).trials
-    valence = table["valence"].replace("", "5").astype(float)
-    table = table.assign(label=np.where(valence > 5, "high", "low"), stimulus="")
-    return table[(valence - 5).abs() > 1].reset_index(drop=True)
+    table = simulate_study(folder, people=6, clips=60, trial_s=3, effects=STRONG, noise=0).trials
+    valence = table["valence"].replace("", "nan").astype(float)
+    table = table.assign(label=np.where(valence > 6, "high", "low"), stimulus="")
+    return table[(valence > 6.4) | valence.between(4.3, 5.2)].reset_index(drop=True)
 
 
 def held_out(table, name, epochs=None):

@@ -44,6 +44,7 @@ def simulate_study(
     clips: int = 24,
     trial_s: int = 8,
     effects: Mapping[str, float] = EFFECTS,
+    noise: float = SIGNAL_NOISE,
     seed: int = 0,
 ) -> Study:
     """Write a long file per person and modality in `effects`, a rest first, and the tables."""
@@ -59,7 +60,7 @@ def simulate_study(
         for number, (modality, (suffix, write)) in enumerate(WRITERS.items()):
             if modality in effects:
                 own = np.random.default_rng([seed, person, number])
-                followed = felt[:, int(modality == "body")] + own.normal(0, SIGNAL_NOISE, clips)
+                followed = felt[:, int(modality == "body")] + own.normal(0, noise, clips)
                 table[modality] = name = f"{modality}/p{person + 1:02}{suffix}"
                 (folder / modality).mkdir(exist_ok=True)
                 levels = effects[modality] * np.r_[0, followed]
