@@ -75,7 +75,7 @@ def print_results(results: "ak.Results", out: Path) -> None:
     print_notes(results.notes, most=5)
     for finding in results.findings:
         table = score_table(finding)
-        print_table(table.header, table.rows)
+        print_table(table.header[:4], [row[:4] for row in table.rows])
         console.print("\n".join(verdict(finding, results)))
     console.print(f"\nReport: {out / 'report.html'}")
 

@@ -30,7 +30,7 @@ def importance(finding: Finding) -> Iterator[Item]:
         if kind == "electrode" and len(data) >= scalp.FEWEST_FOR_A_MAP:
             draw = partial(scalp.scalp_maps, unit="Loss added")
             on_scalp = data[["loss_added"]].set_axis([""], axis=1)
-            yield Chart("electrode_map", "The same on the scalp, with the nose up.", on_scalp, draw)
+            yield Chart("electrode_map", "Each electrode's importance; nose up.", on_scalp, draw)
     if (data := finding.explanations.get("eye_anova")) is not None:
         caption = "Eye features by class: repeated-measures ANOVA on each person's class means."
         yield Listing(caption, tables.from_frame(data))

@@ -92,8 +92,8 @@ def lines(data: pd.DataFrame, x: str, y: str, by: str = "", diagonal: bool = Fal
 
 
 def bars(data: pd.DataFrame, label: str) -> Figure:
-    """The first column, for the first twenty rows."""
-    shown = data.iloc[:20, 0]
+    """The first column, for the first twelve rows."""
+    shown = data.iloc[:12, 0]
     names = [str(name) for name in shown.index]
     figure = new_figure(WIDE if max(map(len, names)) > 20 else HALF, 0.8 + 0.2 * len(shown))
     axes = figure.add_subplot()

@@ -84,7 +84,7 @@ def _score(finding: Finding, results: Results) -> Iterator[str]:
         f"{headline(scored)}{spread}, where chance is {figure(scored.chance, scored)}."
     )
     if test := finding.permutation:
-        yield f"Against {test.shuffles:,} shuffles of the labels, {p_value(test.p_value)}."
+        yield f"The permutation test gives {p_value(test.p_value)} ({test.shuffles:,} shuffles)."
 
 
 def _stimulus(finding: Finding) -> Iterator[str]:
@@ -120,8 +120,8 @@ def _audit(finding: Finding) -> Iterator[str]:
     if check := fired.get("shuffled"):
         inflated, honest = (figure(one, finding.first) for one in (check.value, check.reference))
         yield (
-            f"Shuffling windows across the split would have inflated a simple model's score from "
-            f"{honest} to {inflated}."
+            "Shuffling windows or trials across the split would have inflated a simple model's "
+            f"score from {honest} to {inflated}."
         )
     if suspects := [words for name, words in BYSTANDERS.items() if name in fired]:
         yield f"Take care: the label can also be told from {' and '.join(suspects)}; see the audit."
