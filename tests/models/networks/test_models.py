@@ -173,6 +173,14 @@ def test_the_small_size_changes_defaults_but_not_what_the_user_set():
     assert unfitted("emfnn").settings.optimizer == "sgd"
 
 
+def test_contrast_shrinks_the_overall_level_and_keeps_a_pattern():
+    features = simulate(["de"], [], rows=2).features
+    features["de"].values[0] = 100
+    features["de"].values[1] = [[1, -1, 0, 0], [-1, 1, 0, 0]]
+    grids = unfitted("emfnn:contrast=0.9").inputs(features)["eeg"].values
+    assert grids.max(axis=(1, 2, 3, 4)) == pytest.approx([100 * 0.1 * 0.1, 1], rel=1e-4)
+
+
 def test_ictd_selects_among_statistics_and_keeps_its_time_series():
     training = simulate(["pupil_steps", "gaze_steps", "gaze"], [])
     training.features["gaze"].values[:, [1, 2]] += 2 * training.labels[:, None]

@@ -1,8 +1,10 @@
 """The model `emfnn`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from affectkit.features.blocks import Block, Features
@@ -23,6 +25,9 @@ SMALL = {
     "optimizer": "adam",
     "learning_rate": 1e-3,
     "patience": 20,
+    "contrast": 0.9,
+    "noise": 0.5,
+    "label_smoothing": 0.1,
 }
 
 
@@ -32,6 +37,8 @@ class EMFNNSettings(TrainingSettings):
     picture: Literal["pretrained", "scratch", "colour"] = "pretrained"
     steps: NonNegativeInt = 0
     """Average the EEG's steps down to this many. 0 keeps them all."""
+    contrast: float = Field(default=0.0, ge=0, le=1)
+    """How much of the entropy's mean over electrodes, and over bands, is taken off the grid."""
     dropout: float = Field(default=0.2, ge=0, lt=1)
     epochs: PositiveInt = 100
     optimizer: Optimizer = "sgd"
@@ -65,8 +72,10 @@ class EMFNNModel(NetworkModel):
     def inputs(self, features: Features) -> dict[str, Input]:
         inputs = {}
         for block in arranging.blocks_of(features, "eeg").values():
-            grids = arranging.fewer_steps(arranging.scalp_grids(block), self.settings.steps)
-            inputs["eeg"] = arranging.over_time(grids)
+            grids = arranging.scalp_grids(_contrasted(block, self.settings.contrast))
+            inputs["eeg"] = arranging.over_time(arranging.fewer_steps(grids, self.settings.steps))
+            if self.settings.contrast:
+                inputs["levels"] = Input(_levels(block))
         if eyes := arranging.blocks_of(features, "gaze"):
             by_eye = eyes.keys() == {"eyes"}
             table = eyes["eyes"].values if by_eye else arranging.side_by_side(eyes.values())
@@ -80,6 +89,20 @@ class EMFNNModel(NetworkModel):
     def build(self, shapes: Shapes) -> EMFNN:
         narrowing = SMALL_NARROWING if self.settings.size == "small" else 1
         return EMFNN(shapes, self.task.outputs, narrowing, self.settings.dropout)
+
+
+def _contrasted(entropy: Block, share: float) -> Block:
+    """Shrink the overall level, which differs so much between people that it hides patterns."""
+    values = entropy.values
+    for axis in (-1, -2):
+        values = values - share * values.mean(axis=axis, keepdims=True)
+    return replace(entropy, values=values)
+
+
+def _levels(entropy: Block) -> np.ndarray:
+    """What `_contrasted` shrinks may carry the label too: each band's mean, shape (rows, bands)."""
+    by_band = entropy.values.mean(axis=-1)
+    return arranging.fewer_steps(by_band, 1)[:, 0] if "step" in entropy.axes else by_band
 
 
 def _picture(block: Block) -> Input:
