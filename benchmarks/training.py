@@ -23,21 +23,32 @@ from affectkit.workers import Workers
 from benchmarks.gpu_folds import BANDS, CHANNELS, CLASSES, accuracy, seed_sized, split
 from benchmarks.harness import best_time, is_quick, one_core, show
 
+# Reads its usual lmdb cache.
 # Prints the best time of `fit` alone, without imports or building the cache, and the accuracy.
 TORCHEEG = """
 import sys, time, numpy as np, torch
-from torcheeg import transforms
-from torcheeg.datasets import NumpyDataset
+from torcheeg.datasets.module.base_dataset import BaseDataset
 from torcheeg.models import DGCNN
 from torcheeg.trainers import ClassifierTrainer
 
 folder, epochs, repeats = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 data = np.load(f"{folder}/data.npz")
 torch.set_num_threads(1)
-dataset = NumpyDataset(
-    X=data["values"], y={"label": data["labels"]}, io_path=f"{folder}/cache", verbose=False,
-    online_transform=transforms.ToTensor(), label_transform=transforms.Select("label"),
-)
+
+class Windows(BaseDataset):
+    def set_records(self, **options):
+        return ["all"]
+
+    @staticmethod
+    def process_record(file=None, **options):
+        for row, (eeg, label) in enumerate(zip(data["values"], data["labels"])):
+            yield {"eeg": eeg, "key": f"w{row}", "info": {"clip_id": f"w{row}", "label": label}}
+
+    def __getitem__(self, index):
+        eeg, info = super().__getitem__(index)
+        return torch.from_numpy(eeg), info["label"]
+
+dataset = Windows(io_path=f"{folder}/cache", io_size=2**26, verbose=False)
 loader = torch.utils.data.DataLoader(dataset, batch_size=64, shuffle=True)
 times = []
 for _ in range(repeats):

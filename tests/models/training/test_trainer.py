@@ -14,6 +14,7 @@ from affectkit.models.neural.custom import CustomModel
 from affectkit.models.neural.graphs import DGCNNModel, RGNNModel
 from affectkit.models.training import clock
 from affectkit.models.training.inputs import Input
+from affectkit.workers import Workers
 
 GRAPHS = [AttGraphModel, DGCNNModel, RGNNModel]
 
@@ -125,6 +126,18 @@ def test_the_seed_alone_decides_and_the_callers_state_is_kept(simulate, fitted):
     torch.set_num_threads(threads)
     np.testing.assert_array_equal(results[0], results[1])
     assert not np.allclose(results[0], results[2])
+
+
+def test_folds_in_other_processes_give_the_same_bits(simulate):
+    def work(fold):
+        settings = AttGraphModel.SETTINGS(epochs=2)
+        model = AttGraphModel(settings, Task(("a", "b"), device="cpu"))
+        model.fit(fold)
+        return model.predict(fold.features)
+
+    folds = [simulate(seed=seed) for seed in range(2)]
+    here, apart = (list(Workers(jobs).map(work, folds, "", processes=True)) for jobs in (1, 2))
+    np.testing.assert_array_equal(here, apart)
 
 
 def test_training_stops_early_and_keeps_its_best_epoch(simulate, fitted):

@@ -24,6 +24,8 @@ WINDOW_S = 1.0
 STRONGEST_CONNECTIONS = 10
 # At this distance on the unit sphere, about a fifth of a 62-electrode cap's edges exceed 0.1.
 NEIGHBOUR_DISTANCE = 0.25
+# A full 1 would cancel a pair's sum on a sparse cap, and pooling then loses which side is higher.
+OPPOSITION = 0.2
 
 
 class GraphModel(NetworkModel):
@@ -81,13 +83,14 @@ class GraphModel(NetworkModel):
 def scalp_graph(nodes: Sequence[str], opposites: bool = False) -> Tensor:
     """Edges that fall with the square of distance, from 1. Unplaced nodes have only a self-loop.
 
-    With `opposites`, 1 is taken from the edge between mirror images, to carry their asymmetry.
+    With `opposites`, the edge between mirror images is negative, to carry their asymmetry.
     """
     places = positions(nodes)
     distance = np.linalg.norm(places[:, None] - places, axis=2)
     graph = np.nan_to_num((NEIGHBOUR_DISTANCE / np.maximum(distance, NEIGHBOUR_DISTANCE)) ** 2)
     if opposites:
-        graph -= np.linalg.norm(places[:, None] * [-1, 1, 1] - places, axis=2) < 0.05
+        mirrored = np.linalg.norm(places[:, None] * [-1, 1, 1] - places, axis=2) < 0.05
+        graph[mirrored] = -OPPOSITION
     np.fill_diagonal(graph, 1)
     return torch.tensor(graph, dtype=torch.float32)
 
@@ -112,6 +115,7 @@ class DGCNNModel(GraphModel):
 
 
 class RGNNSettings(AdversarialSettings):
+    batch_size: int = Field(default=16, ge=2)
     learning_rate: PositiveFloat = 0.01
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     width: PositiveInt = 32
