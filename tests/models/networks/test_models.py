@@ -173,12 +173,13 @@ def test_the_small_size_changes_defaults_but_not_what_the_user_set():
     assert unfitted("emfnn").settings.optimizer == "sgd"
 
 
-def test_contrast_shrinks_the_overall_level_and_keeps_a_pattern():
+def test_contrast_moves_the_overall_level_to_a_corner_and_keeps_a_pattern():
     features = simulate(["de"], [], rows=2).features
     features["de"].values[0] = 100
     features["de"].values[1] = [[1, -1, 0, 0], [-1, 1, 0, 0]]
     grids = unfitted("emfnn:contrast=0.9").inputs(features)["eeg"].values
-    assert grids.max(axis=(1, 2, 3, 4)) == pytest.approx([100 * 0.1 * 0.1, 1], rel=1e-4)
+    assert grids[..., 0, 0].ravel() == pytest.approx([90, 90, 0, 0])
+    assert grids[..., 1:, :].max(axis=(1, 2, 3, 4)) == pytest.approx([100 * 0.1 * 0.1, 1], rel=1e-4)
 
 
 def test_ictd_selects_among_statistics_and_keeps_its_time_series():

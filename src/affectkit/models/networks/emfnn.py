@@ -2,10 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-import torch
 from torch import nn
 
-from affectkit.models.networks.layers import ConvNet, Dense, Fusion, Recurrent, initialise_for_relu
+from affectkit.models.networks.layers import (
+    ConvNet,
+    Dense,
+    Fusion,
+    Recurrent,
+    initialise_for_relu,
+    start_near_identity,
+)
 
 EEG_CONVOLUTIONS = (64, 64, 128, 128, 256, 256, 64, 64)
 EEG_DENSE = (512, 256, 256)
@@ -22,10 +28,11 @@ class EMFNN(Fusion):
     - `eeg` (steps, bands, rows, columns), called with an `eeg_mask` of the same shape.
     - `eyes` (1, features, eyes), or (1, features) where the eyes are not told apart.
     - `picture` (3, height, width) for VGG16, or (features,) from a frozen encoder.
-    - `behaviour` (columns,) and the EEG's `levels` (bands,), which join the concatenation as is.
+    - `behaviour` (columns,), which joins the concatenation as it is.
 
     Convolutions are narrower by the factor `narrowing`, and the other layers by half of it.
 
+    >>> import torch
     >>> network = EMFNN({"eyes": (1, 52, 2), "behaviour": (1,)}, outputs=2)
     >>> network(eyes=torch.ones(5, 1, 52, 2), behaviour=torch.ones(5, 1)).shape
     torch.Size([5, 2])
@@ -55,7 +62,7 @@ def _branch(name: str, shape: Sequence[int], narrowing: int) -> nn.Module:
         case "eeg", 4:
             frame = convolutions(shape[1:], [EEG_CONVOLUTIONS], EEG_DENSE, pool=False)
             if narrowing > 1:
-                _start_near_identity(frame)
+                start_near_identity(frame)
             return Recurrent(frame, width, layers=2)
         case "eyes", 2 | 3:
             return convolutions(shape, [EYE_CONVOLUTIONS], [BRANCH_WIDTH], pool=False)
@@ -63,19 +70,9 @@ def _branch(name: str, shape: Sequence[int], narrowing: int) -> nn.Module:
             return convolutions(shape, VGG16_STAGES, VGG16_DENSE, pool=True)
         case "picture", 1:
             return Dense(shape[0], [width])
-        case "behaviour" | "levels", 1:
+        case "behaviour", 1:
             return Dense(shape[0])
     raise ValueError(f"E-MFNN has no input '{name}' of shape {tuple(shape)}; see help(EMFNN).")
-
-
-@torch.no_grad()
-def _start_near_identity(network: ConvNet) -> None:
-    """Let the bands pass through at first. Eight narrow random layers would scramble them."""
-    layers = [layer for layer in network.convolutions if isinstance(layer, nn.Conv2d)]
-    for layer in layers:
-        layer.weight.mul_(0.1).add_(nn.init.dirac_(torch.empty_like(layer.weight)))
-    # Lifts most standardised values above the ReLU's floor.
-    layers[0].bias[: layers[0].in_channels] = 1  # type: ignore[index]
 
 
 def _narrowed(widths: Sequence[int], factor: int) -> list[int]:

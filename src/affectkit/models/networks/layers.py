@@ -37,6 +37,16 @@ def initialise_for_relu(network: nn.Module) -> None:
                 nn.init.zeros_(layer.bias)
 
 
+@torch.no_grad()
+def start_near_identity(network: nn.Module) -> None:
+    """Let the channels pass the convolutions at first. Narrow random ones would scramble them."""
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Conv3d)]
+    for layer in layers:
+        layer.weight.mul_(0.1).add_(nn.init.dirac_(torch.empty_like(layer.weight)))
+    # Lifts most standardised values above the ReLU's floor.
+    layers[0].bias[: layers[0].in_channels] = 1  # type: ignore[index]
+
+
 class ConvNet(nn.Module):
     """Maps (batch, channels, *space), with one to three axes of space, to (batch, widths[-1]).
 

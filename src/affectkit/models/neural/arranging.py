@@ -64,10 +64,21 @@ def over_time(sequence: np.ndarray, masked: bool = True) -> Input:
     return Input(sequence, shared_axes=(1,), masked=masked, selectable=False)
 
 
-def scalp_grids(block: Block) -> np.ndarray:
-    """Lay `de_steps`, or `de` as one step, on the scalp: (rows, steps, bands, 11, 11)."""
-    grids = on_grid(block.values, block.axes["channel"])
-    return grids if "step" in block.axes else grids[:, None]
+def scalp_grids(block: Block, contrast: float) -> np.ndarray:
+    """Lay `de_steps`, or `de` as one step, on the scalp: (rows, steps, bands, 11, 11).
+
+    The overall level differs so much between people that it hides patterns. So a share `contrast`
+    of the mean over electrodes, and over bands, is taken off. The level may carry the label too,
+    and is kept in a corner, which lies outside the head.
+    """
+    entropy = block.values if "step" in block.axes else block.values[:, None]
+    levels = contrast * entropy.mean(axis=-1, keepdims=True)
+    pattern = entropy - levels
+    grids = on_grid(
+        pattern - contrast * pattern.mean(axis=-2, keepdims=True), block.axes["channel"]
+    )
+    grids[..., 0, :1] += levels
+    return grids
 
 
 def pupil_and_gaze(blocks: Iterable[Block]) -> dict[str, np.ndarray]:

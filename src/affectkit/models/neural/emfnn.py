@@ -1,10 +1,8 @@
 """The model `emfnn`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from affectkit.features.blocks import Block, Features
@@ -72,10 +70,8 @@ class EMFNNModel(NetworkModel):
     def inputs(self, features: Features) -> dict[str, Input]:
         inputs = {}
         for block in arranging.blocks_of(features, "eeg").values():
-            grids = arranging.scalp_grids(_contrasted(block, self.settings.contrast))
+            grids = arranging.scalp_grids(block, self.settings.contrast)
             inputs["eeg"] = arranging.over_time(arranging.fewer_steps(grids, self.settings.steps))
-            if self.settings.contrast:
-                inputs["levels"] = Input(_levels(block))
         if eyes := arranging.blocks_of(features, "gaze"):
             by_eye = eyes.keys() == {"eyes"}
             table = eyes["eyes"].values if by_eye else arranging.side_by_side(eyes.values())
@@ -89,20 +85,6 @@ class EMFNNModel(NetworkModel):
     def build(self, shapes: Shapes) -> EMFNN:
         narrowing = SMALL_NARROWING if self.settings.size == "small" else 1
         return EMFNN(shapes, self.task.outputs, narrowing, self.settings.dropout)
-
-
-def _contrasted(entropy: Block, share: float) -> Block:
-    """Shrink the overall level, which differs so much between people that it hides patterns."""
-    values = entropy.values
-    for axis in (-1, -2):
-        values = values - share * values.mean(axis=axis, keepdims=True)
-    return replace(entropy, values=values)
-
-
-def _levels(entropy: Block) -> np.ndarray:
-    """What `_contrasted` shrinks may carry the label too: each band's mean, shape (rows, bands)."""
-    by_band = entropy.values.mean(axis=-1)
-    return arranging.fewer_steps(by_band, 1)[:, 0] if "step" in entropy.axes else by_band
 
 
 def _picture(block: Block) -> Input:

@@ -3,22 +3,29 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import nn
 
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Inputs, Needs
-from affectkit.models.networks.layers import ConvNet, Fusion, Recurrent
+from affectkit.models.networks.layers import ConvNet, Fusion, Recurrent, start_near_identity
 from affectkit.models.neural import arranging
 from affectkit.models.neural.settings import LayerSettings
 from affectkit.models.training.inputs import Input
 from affectkit.models.training.model import NetworkModel, Shapes
 
 
+class ScalpSettings(LayerSettings):
+    filters: PositiveInt = 8
+    contrast: float = Field(default=0.9, ge=0, le=1)
+    batch_size: int = Field(default=16, ge=2)
+    patience: NonNegativeInt = 20
+
+
 class CNN2D(NetworkModel):
     """Convolutions over the scalp, with the bands as a picture's colours."""
 
-    SETTINGS = LayerSettings
+    SETTINGS = ScalpSettings
     INPUTS = "eeg"
     SETS: ClassVar[tuple[str, ...]] = ("de",)
 
@@ -27,7 +34,7 @@ class CNN2D(NetworkModel):
         return arranging.needing(sets, inputs, type(self).__name__.lower(), "EEG")
 
     def inputs(self, features: Features) -> dict[str, Input]:
-        return {"eeg": Input(arranging.scalp_grids(features["de"])[:, 0])}
+        return {"eeg": Input(arranging.scalp_grids(features["de"], self.settings.contrast)[:, 0])}
 
     def build(self, shapes: Shapes) -> nn.Module:
         branches = {"eeg": self.branch(shapes["eeg"])}
@@ -38,21 +45,25 @@ class CNN2D(NetworkModel):
 
     def convolutions(self, shape: Sequence[int]) -> ConvNet:
         width = self.settings.width
-        stages = [[max(1, width // 4)], [width // 2]]
-        return ConvNet(shape, stages, [width], dropout=self.settings.dropout)
+        # No pooling: on a grid this coarse it would merge an electrode with its neighbours.
+        network = ConvNet(
+            shape, [[self.settings.filters] * 2], [width], False, self.settings.dropout
+        )
+        start_near_identity(network)
+        return network
 
 
 class CNN3D(CNN2D):
     """Convolutions over the scalp and the bands together."""
 
     def inputs(self, features: Features) -> dict[str, Input]:
-        return {"eeg": Input(arranging.scalp_grids(features["de"]))}
+        return {"eeg": Input(arranging.scalp_grids(features["de"], self.settings.contrast))}
 
 
 class CNN4D(CNN2D):
     """Convolutions over the scalp at each step, under an LSTM."""
 
-    class SETTINGS(LayerSettings):
+    class SETTINGS(ScalpSettings):
         steps: NonNegativeInt = 6
         """Average the EEG's steps down to this many. 0 keeps them all."""
 
@@ -60,8 +71,8 @@ class CNN4D(CNN2D):
 
     def inputs(self, features: Features) -> dict[str, Input]:
         (block,) = features.blocks.values()
-        grids = arranging.fewer_steps(arranging.scalp_grids(block), self.settings.steps)
-        return {"eeg": arranging.over_time(grids)}
+        grids = arranging.scalp_grids(block, self.settings.contrast)
+        return {"eeg": arranging.over_time(arranging.fewer_steps(grids, self.settings.steps))}
 
     def branch(self, shape: Sequence[int]) -> Recurrent:
         return Recurrent(self.convolutions(shape[1:]), self.settings.width)
