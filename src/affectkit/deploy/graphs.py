@@ -25,7 +25,9 @@ class Graph(nn.Module):
 
     def forward(self, *inputs: Tensor) -> Tensor:
         scores = self.scores(dict(zip(self.scalers, inputs, strict=True)))
-        return scores.softmax(dim=1) if self.model.task.classes else self.rating(scores)
+        outputs = scores.softmax(dim=1) if self.model.task.classes else self.rating(scores)
+        everything = torch.cat([values.flatten(1) for values in inputs], dim=1)
+        return torch.where(_present(everything) > 0, outputs, torch.nan)
 
     def scores(self, inputs: Mapping[str, Tensor]) -> Tensor:
         raise NotImplementedError
@@ -68,8 +70,7 @@ class AutoGraph(Graph):
                 landmarks = _constant(view.landmarks)
                 lengths = design.square().sum(dim=1, keepdim=True) + landmarks.square().sum(dim=1)
                 design = (design @ landmarks.T - lengths / 2).exp() @ _constant(view.whitening)
-            present = (~values.isnan()).float().amax(dim=1, keepdim=True)
-            total = total + present * (design @ slopes[:-1] + INTERCEPT * slopes[-1])
+            total = total + _present(values) * (design @ slopes[:-1] + INTERCEPT * slopes[-1])
         return total
 
     def rating(self, scores: Tensor) -> Tensor:
@@ -113,6 +114,10 @@ def graph_of(model: Model, blank: Features) -> Graph:
 
 def _constant(values: Any) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
+
+
+def _present(rows: Tensor) -> Tensor:
+    return (~rows.isnan()).float().amax(dim=1, keepdim=True)
 
 
 def _filled(values: Tensor) -> Tensor:

@@ -136,7 +136,7 @@ class Listener:
         if behind_s > (
             MOST_LATE_S if self.clock() > window.closes_s + MOST_LATE_S else MOST_BEHIND_S
         ):
-            self._count += int(behind_s / step_s)
+            self._count += max(int(behind_s / step_s) - 1, 0)
             late = f"{behind_s:.0f} s were passed over to catch up; try a longer --step"
             return Heard(window, {}, dict.fromkeys(self._pasts_s, late))
         feeds: dict[str, list[Feed]] = {}

@@ -4,6 +4,7 @@ import configparser
 import io
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
@@ -85,6 +86,7 @@ class Outlet:
         self._outlet = lsl.StreamOutlet(info)
         ports = re.findall(r"<v[46]data_port>(\d+)", self._outlet.get_sinfo().as_xml)
         self._private_ports = set() if network else set(map(int, ports))
+        self._checked: set[str] = set()
 
     @property
     def is_read(self) -> bool:
@@ -93,8 +95,11 @@ class Outlet:
     def push(self, times_s: np.ndarray, values: np.ndarray) -> None:
         if not len(times_s) or not self.is_read:
             return
-        if self._private_ports:
+        # Linux takes milliseconds to list connections, but shows at once that none is new.
+        files = _open_files()
+        if self._private_ports and (not files or files != self._checked):
             _refuse_other_machines(self._private_ports)
+            self._checked = files
         if len(times_s) == 1:
             self._outlet.push_sample(np.array(values[0], np.float32), float(times_s[0]))
         else:
@@ -102,6 +107,15 @@ class Outlet:
 
     def close(self) -> None:
         del self._outlet
+
+
+def _open_files() -> set[str]:
+    """This process's files and sockets; empty on systems that do not list them."""
+    files = set()
+    for link in Path("/proc/self/fd").glob("*"):
+        with suppress(OSError):
+            files.add(str(link.readlink()))
+    return files
 
 
 def _refuse_other_machines(ports: set[int]) -> None:

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import affectkit as ak
+from tests.deploy.labs import muse_samples, write_muse
+from tests.studies import column_table, evaluate_columns
+
+
+@pytest.mark.parametrize("calibration", ["baseline", "unlabelled", "labelled:3"])
+def test_a_saved_calibration_repeats_what_was_scored_on_one_trial_alone(calibration, tmp_path):
+    table = column_table(people=5, trials=20, offsets=2).assign(baseline=lambda t: t.index % 20 < 2)
+    scored = evaluate_columns(table, calibration=calibration).predictions.query("subject == 'p0'")
+    model = ak.train(table[20:], "label", inputs="x*", calibration=calibration)
+    model.calibrate(table, tmp_path / "own", where="subject=p0")
+    alone = ak.load(tmp_path / "own").predict(table[19:20])
+    assert alone["p_b"].item() == pytest.approx(scored["p_b"].iloc[-1], abs=1e-5)
+
+
+def test_cleaning_is_frozen_from_the_rest_recording_and_saved(muse_study, tmp_path, run):
+    ak.train(muse_study, "state", out=tmp_path / "all", window=2, calibration="baseline")
+    loose = muse_samples("", 8) * [1, 0, 1, 1]
+    rest = write_muse(tmp_path / "rest.csv", loose)
+    new = write_muse(tmp_path / "new.csv", muse_samples("calm", 6, seed=1))
+    assert run("calibrate", tmp_path / "all", rest, "--out", tmp_path / "own")[0] == 0
+    own = ak.load(tmp_path / "own")
+    assert own.trained.recipe.extractors["eeg"].cap.bad_channels == ("AF7",)
+    table = pd.DataFrame({"subject": "x", "eeg": [rest, new], "baseline": [True, False]})
+    as_scored = ak.load(tmp_path / "all").predict_in_full(table, step=1).windows
+    found = own.predict_in_full(new, step=1).windows
+    np.testing.assert_allclose(found["p_calm"], as_scored["p_calm"], rtol=1e-6)
+    assert "for everyone" in run("calibrate", tmp_path / "all", rest, "--out", tmp_path / "all")[1]
+
+
+def test_one_long_recording_can_be_an_unlabelled_session(muse_study, tmp_path):
+    model = ak.train(muse_study, "state", window=2, calibration="unlabelled")
+    session = 3 * np.vstack([muse_samples("calm", 16), muse_samples("alert", 16, seed=1)])
+    windows = model.predict_in_full(write_muse(tmp_path / "long.csv", session)).windows
+    assert windows["predicted"].tolist() == ["calm"] * 8 + ["alert"] * 8
+    with pytest.raises(ak.InputError, match="at least 4 recordings"):
+        model.calibrate(write_muse(tmp_path / "short.csv", session[:4096]))
+    with pytest.raises(ak.InputError, match="from 32 to 1800 s"):
+        model.calibrate_live(seconds=10)
+
+
+def test_what_cannot_serve_is_refused(muse_study, windowed, tmp_path):
+    with pytest.raises(ak.InputError, match=r"scored without calibration.*--calibration baseline"):
+        ak.load(windowed).calibrate(muse_study)
+    with pytest.raises(ak.InputError, match="needs labelled trials"):
+        ak.train(muse_study, "state", window=2, calibration="labelled:1").calibrate_live(60)
+    model = ak.train(muse_study, "state", window=2, calibration="baseline")
+    with pytest.raises(ak.InputError, match="--where subject=ada"):
+        model.calibrate(muse_study)
+    with pytest.raises(ak.InputError, match=r"no usable eeg.*flat"):
+        model.calibrate(write_muse(tmp_path / "flat.csv", np.zeros((1024, 4))))
+    own = model.calibrate(muse_study, where="subject=ada")
+    with pytest.raises(ak.InputError, match="one person's already"):
+        own.calibrate(muse_study, where="subject=ben")
+    with pytest.raises(ak.InputError, match="calibrated to one person"):
+        own.predict(muse_study)
