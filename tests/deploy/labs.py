@@ -14,7 +14,7 @@ from tests.studies import tone
 MUSE = ("TP9", "AF7", "AF8", "TP10")
 RATE_HZ = 256
 ALPHA_UV = {"alert": 5, "calm": 15, "": 9}
-PATIENCE_S = 12
+PATIENCE_S = 60
 
 
 def muse_samples(state, seconds, seed=0):

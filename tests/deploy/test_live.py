@@ -64,6 +64,12 @@ def test_eeg_gaze_and_body_together_give_the_probabilities_of_predict(tmp_path):
     assert [list(one.quality) for one in estimates] == [["eeg", "gaze", "body"]] * 18
     assert_same(estimates, windows)
 
+    skin_alone = tmp_path / "skin.csv"
+    pd.DataFrame({"time": np.arange(160) / 32, "eda": np.linspace(2, 3, 160)}).to_csv(skin_alone)
+    table = study.trials[1:2].assign(body=skin_alone, onset=0, duration=4)
+    (estimate,), _ = replay_and_predict(model, table, 1)
+    assert estimate.reason.startswith("body: no stream gives")
+
 
 def test_a_lab_with_a_muse_and_a_camera_goes_from_train_to_live(tmp_path, run, headband):
     table = pd.read_csv(write_muse_study(tmp_path, trials=4, seconds=3) / "trials.csv").dropna()

@@ -127,6 +127,8 @@ class Estimator:
         try:
             piece = cut(modality, feeds, window, self.config)
             recording = extractor.prepare(piece.recording)
+            if modality == "body" and not self.partial:
+                _require_signals(extractor, recording)
             measured, notes = extractor.measure(recording, piece.trial(window))
         except (Unusable, InputError) as error:
             if isinstance(error, InputError) and modality not in self._proven:
@@ -146,6 +148,11 @@ class Estimator:
         if note not in self._told:
             self._told.add(note)
             log.info(f"Note: {note}")
+
+
+def _require_signals(extractor: Any, body: Any) -> None:
+    if absent := [signal for signal in extractor.signals if signal not in body.traces]:
+        raise Unusable(f"no stream gives {listed(absent)}")
 
 
 def refusal(modality: str, feeds: list[Feed], error: Exception) -> InputError:
