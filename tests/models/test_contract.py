@@ -39,7 +39,7 @@ def test_it_learns_a_planted_effect_and_predicts_the_same_after_saving(name, tri
     model = ak.train(trials[~new], "label", choice(name), tmp_path / "model", jobs=1)
     rows = model.predict(trials[new])
     assert (rows["true"] == rows["predicted"]).groupby(rows["true"]).mean().mean() > 0.7
-    np.testing.assert_array_equal(ak.load(tmp_path / "model").predict(trials[new]), rows)
+    assert ak.load(tmp_path / "model").predict(trials[new]).equals(rows)
 
 
 @pytest.mark.parametrize("name", MODELS)
