@@ -70,7 +70,7 @@ def whole_report(folder, people, size):
     data = write_deap(folder / "whole", people=range(1, people + 1), **size)
     options = ["--target", "valence:5", "--cache", folder / "third", "--out", folder / "report"]
     seconds, peak_mb = run_command([*AFFECTKIT, "evaluate", data, *options])
-    remark = f"{peak_mb:.0f} MB in the largest process"
+    remark = f"{peak_mb:.0f} MB"
     show(f"DEAP layout, {people} people, EEG and body, to an `auto` report", seconds, remark=remark)
 
 

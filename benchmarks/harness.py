@@ -4,10 +4,12 @@ import argparse
 import os
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from threadpoolctl import threadpool_limits
 
 REAL_DATA = Path(os.environ.get("AFFECTKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -44,15 +46,24 @@ def best_time(call, repeats=3):
 
 
 def run_command(command, **environment):
-    """Run a command to its end; return wall seconds and its largest process's peak MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
+    """Run a command to its end; return wall seconds, and the peak MB of it and its workers."""
+    start, peak, ended = time.perf_counter(), [0], threading.Event()
+    process = psutil.Popen(
         [str(part) for part in command], env=os.environ | environment, stdout=subprocess.DEVNULL
     )
+
+    def watch():
+        while not ended.wait(0.1):
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                peak.append(sum(member.memory_info().rss for member in family))
+
+    threading.Thread(target=watch).start()
     _, status, usage = os.wait4(process.pid, 0)
+    ended.set()
     if status:
         raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, max(*peak, usage.ru_maxrss * 1024) / 1e6
 
 
 def show(task, ours_s, peer="", peer_s=None, remark=""):

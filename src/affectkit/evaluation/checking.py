@@ -90,7 +90,7 @@ def _check_inputs(checkup: Checkup, options: Options) -> None:
 
 def _check_files(checkup: Checkup, modality: str, extractor: Extractor, options: Options) -> Done:
     def each(step: Callable[[FileJob], Any], jobs: list[FileJob], label: str) -> Done:
-        outcomes = options.workers.map(partial(_caught, step), jobs, label, extractor.IN_PROCESSES)
+        outcomes = options.workers.map(partial(_caught, step), jobs, label, processes=None)
         results = [checkup.kept(outcome) for outcome in outcomes]
         return [(job, result) for job, result in zip(jobs, results, strict=True) if result]
 

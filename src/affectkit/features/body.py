@@ -19,7 +19,6 @@ class BodyExtractor(Extractor):
     """The set `body` (measure), with the measures of every signal that any file holds."""
 
     SETS = DEFAULT_SETS = ("body",)
-    # Not IN_PROCESSES: each worker would take seconds and some 300 MB to import NeuroKit2.
 
     signals: tuple[str, ...] = ()
 

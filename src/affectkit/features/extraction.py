@@ -54,7 +54,7 @@ def _settle(
 
     def run(chosen: Sequence[FileJob], settle: bool = False) -> list[dict[str, Any]]:
         work = partial(FileJob.measure, cache=cache, settle=settle)
-        found = workers.map(work, chosen, f"Reading {modality}", extractor.IN_PROCESSES)
+        found = workers.map(work, chosen, f"Reading {modality}", processes=None)
         return [shelved(result, shelf) for result in found]
 
     results: dict[int, dict[str, Any]] = {}

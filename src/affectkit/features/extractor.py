@@ -71,8 +71,6 @@ class Extractor(BaseModel, ABC):
     """The flat, cheap sets that baselines and `affectkit features` use."""
     LEVEL: ClassVar[Level] = "row"
     """'stimulus' for pictures: they have no time, and their one row serves every window."""
-    IN_PROCESSES: ClassVar[bool] = False
-    """Whether the work is so heavy in pure Python that threads would not share it."""
 
     sets: tuple[str, ...]
     window_s: float | None = None

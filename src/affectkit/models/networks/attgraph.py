@@ -55,23 +55,24 @@ class AttentionConvolution(nn.Module):
         nn.init.orthogonal_(self.project.weight)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        hidden = _each_times(nodes, self.project.weight.T)  # (1)
-        attention = self._attention(hidden)
-        # (3) and (4), multiplied out so that the large matrix is never transposed.
-        return (attention @ hidden + (hidden.mT @ attention).mT) / 2
+        hidden, attention = self._attend(nodes)
+        # (3) and (4), multiplied out so that the large matrix is never copied.
+        return (hidden @ attention.mT + hidden @ attention).mT / 2
 
     def graph(self, nodes: Tensor) -> Tensor:
         """The symmetric graph of (3), shape (batch, nodes, nodes)."""
-        attention = self._attention(self.project(nodes))
+        _, attention = self._attend(nodes)
         return (attention + attention.mT) / 2
 
-    def _attention(self, hidden: Tensor) -> Tensor:
-        return (_each_times(hidden, self.kernel) @ hidden.mT).softmax(dim=-1)  # (2)
+    def _attend(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """Hᵀ and S. With the nodes last, rows are long enough for a processor's vectors."""
+        hidden = _times_each(self.project.weight, nodes.mT)  # (1)
+        return hidden, (_times_each(self.kernel.T, hidden).mT @ hidden).softmax(dim=-1)  # (2)
 
 
-def _each_times(batch: Tensor, matrix: Tensor) -> Tensor:
-    """`batch @ matrix`, whose gradient is many small products: one long, thin one idles a GPU."""
-    return batch @ matrix.expand(batch.shape[0], -1, -1)
+def _times_each(matrix: Tensor, batch: Tensor) -> Tensor:
+    """`matrix @ batch`, whose gradient is many small products: one long, thin one idles a GPU."""
+    return matrix.expand(batch.shape[0], -1, -1) @ batch
 
 
 class FixedConvolution(nn.Module):

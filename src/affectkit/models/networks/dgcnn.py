@@ -15,7 +15,7 @@ class DGCNN(nn.Module):
         self.adjacency = nn.Parameter(nn.init.xavier_normal_(torch.empty(nodes, nodes)))
         self.project = nn.Linear(order * bands, width, bias=False)
         self.classify = nn.Sequential(
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Flatten(),
             nn.Linear(nodes * width, dense),
             nn.ReLU(),
@@ -23,7 +23,9 @@ class DGCNN(nn.Module):
         )
 
     def forward(self, eeg: Tensor) -> Tensor:
-        return self.classify(self.project(self.chebyshev_terms(eeg)))
+        # A product per row is faster than one that is thousands of rows long and ten wide.
+        weights = self.project.weight.expand(eeg.shape[0], -1, -1)
+        return self.classify(weights @ self.chebyshev_terms(eeg).mT)
 
     def graph(self) -> Tensor:
         """D^-½ A D^-½, shape (nodes, nodes), where A is the adjacency's positive part."""
@@ -40,4 +42,4 @@ class DGCNN(nn.Module):
         for k in range(1, self.order):
             spread = terms[-1] @ shifted_laplacian
             terms.append(spread if k == 1 else 2 * spread - terms[-2])
-        return torch.cat(terms, dim=1).mT.contiguous()
+        return torch.cat(terms, dim=1).mT

@@ -13,7 +13,6 @@ from affectkit.errors import InputError, suggest
 DEVICES = ("auto", "cpu", "cuda")
 VALUES_PER_PASS = {"cpu": 2**16, "cuda": 2**22}
 FEWEST_ROWS_PER_PASS = 32
-LARGEST_REUSED_BYTES = 31 * 2**20
 
 
 def choose_device(name: str) -> torch.device:
@@ -47,14 +46,6 @@ def reproducibly(seed: int, device: torch.device) -> Iterator[None]:
             torch.set_flush_denormal(False)
             torch.backends.cudnn.deterministic = deterministic
             torch.set_num_threads(threads)
-
-
-def keep_freed_memory() -> None:
-    """Spare each step the page faults of taking its tensors back from the system.
-
-    glibc holds on to twice the largest block that it has seen freed, up to 32 MiB (see mallopt).
-    """
-    np.empty(LARGEST_REUSED_BYTES, dtype=np.uint8)
 
 
 def in_passes(

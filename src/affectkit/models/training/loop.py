@@ -9,11 +9,12 @@ from torch import Tensor
 
 from affectkit.errors import InputError
 from affectkit.models.training.clock import Clock
-from affectkit.models.training.device import in_passes, keep_freed_memory
+from affectkit.models.training.device import in_passes
 from affectkit.models.training.examples import Examples
 from affectkit.models.training.objective import Objective, task_loss
 from affectkit.models.training.settings import TrainingSettings
 from affectkit.models.training.stack import Stack
+from affectkit.workers import keep_freed_memory
 
 
 class Run:

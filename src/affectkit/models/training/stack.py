@@ -87,7 +87,10 @@ class Stack:
         return functional_call(self._objective, state, batch)
 
     def _batch(self, rows: Tensor) -> tuple[Any, ...]:
-        inputs = {name: values[rows] for name, values in self.inputs.items()}
+        inputs = {
+            name: values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            for name, values in self.inputs.items()
+        }
         return inputs, self.targets[rows], self.weights[rows], self.domains[rows]
 
 

@@ -14,9 +14,9 @@ STATE_SIZE = (2 * SECTIONS + 1) * LANES
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 def filter_both_ways(
-    tile: np.ndarray, sections: tuple, gain: float, dc_gain: float, state: np.ndarray
+    tile: np.ndarray, sections: tuple, gain: float, dc_gain: float, state: np.ndarray, first: int
 ) -> None:
-    """Filter `tile` (samples, groups, LANES) in place, forwards and then backwards.
+    """Filter `tile` (samples, groups, LANES) in place, forwards and then back to `first`.
 
     Each section is (b1, b2, a1, a2). A pass filters the departure from its first sample,
     which equals starting at rest on that level and keeps large offsets out of the arithmetic.
@@ -27,7 +27,7 @@ def filter_both_ways(
         for origin in (0, last):
             for slot in range(STATE_SIZE):
                 state[slot] = tile[origin, group, slot] if slot < LANES else 0.0
-            for step in range(last + 1):
+            for step in range(last + 1 - min(origin, first)):
                 # Were it plain that time can run backwards, the compiler would not vectorise.
                 time = np.uint64(abs(origin - step))
                 for lane in range(LANES):

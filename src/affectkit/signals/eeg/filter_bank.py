@@ -83,7 +83,7 @@ def _band_signals(
         first = outer.start + inner.start - span.start
         for run, tile in tiles(rows_uv[..., outer]):
             for band, design in enumerate(designs):
-                yield run, first, band, tile, tile.filtered(design)[inner]
+                yield run, first, band, tile, tile.filtered(design, inner.start)[inner]
 
 
 def _variance(sums: np.ndarray, squares: np.ndarray, count: int) -> np.ndarray:

@@ -19,6 +19,11 @@ def in_scalp_order(channels: Iterable[str]) -> tuple[str, ...]:
     >>> in_scalp_order(["ch10", "O1", "F4", "ch2", "F7", "Fz"])
     ('F7', 'Fz', 'F4', 'O1', 'ch2', 'ch10')
     """
+    return _in_scalp_order(frozenset(channels))
+
+
+@lru_cache(maxsize=16)
+def _in_scalp_order(channels: frozenset[str]) -> tuple[str, ...]:
     names = sorted(channels, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
     x, y, _ = positions(names).T
     rows = [re.sub(r"\d.*|z$", "", name).replace("T", "C") for name in names]

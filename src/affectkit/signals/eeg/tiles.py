@@ -28,14 +28,14 @@ class Tile:
         self._work = _aligned(self._padded.size, np.float32).reshape(self._padded.shape)
         self._state = _aligned(STATE_SIZE, np.float64)
 
-    def filtered(self, design: Filter) -> np.ndarray:
-        """Return (samples, lanes), in a buffer that the next call overwrites."""
+    def filtered(self, design: Filter, first: int = 0) -> np.ndarray:
+        """Return (samples, lanes), valid from `first` on, in a buffer that the next call reuses."""
         np.copyto(self._work, self._padded)
         unused = max(self._margin - design.padding, 0)
         work = self._work[unused : len(self._work) - unused]
         sections = design.sections + (_PASS_THROUGH,) * (SECTIONS - len(design.sections))
         groups = work.reshape(len(work), -1, LANES)
-        filter_both_ways(groups, sections, design.gain, design.dc_gain, self._state)
+        filter_both_ways(groups, sections, design.gain, design.dc_gain, self._state, first)
         return self._work[self._margin : self._margin + self.samples]
 
     def unpack(self, by_lane: np.ndarray) -> np.ndarray:
