@@ -4,6 +4,7 @@ import pytest
 
 import affectkit as ak
 from affectkit.evaluation.results import ALL_INPUTS
+from affectkit.simulate.gaze import simulate_gaze
 from affectkit.simulate.study import simulate_study
 from tests.studies import column_table, evaluate_columns
 
@@ -54,3 +55,19 @@ def test_people_without_a_face_recording_are_still_scored(two_signals):
     rows = ak.evaluate(table, "valence:5", folds=4, permutations=0).predictions
     assert len(rows) == (~table["baseline"]).sum()
     assert (rows["true"] == rows["predicted"])[rows["subject"] > "p08"].mean() > 0.6
+
+
+def test_steady_brightness_is_regressed_out_of_the_pupil(tmp_path):
+    random, rows = np.random.default_rng(0), []
+    for trial in range(120):
+        label, light = trial % 2, random.uniform(0, 200)
+        pupil_mm = 5 - 0.01 * light + 0.25 * label
+        gaze = simulate_gaze(2, 60, seed=trial, pupil_mm=pupil_mm)
+        rows.append((f"p{trial // 20}", gaze, label, light))
+    table = pd.DataFrame(rows, columns=["subject", "gaze", "label", "brightness"])
+    options = {"folds": 3, "permutations": 0}
+    assert ak.evaluate(table.drop(columns="brightness"), "label", **options).score < 0.7
+    assert ak.evaluate(table, "label", **options).score > 0.85
+    ak.train(table[20:], "label", out=tmp_path / "model")
+    new = ak.load(tmp_path / "model").predict(table[:20])
+    assert (new["true"] == new["predicted"]).mean() > 0.85

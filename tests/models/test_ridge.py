@@ -6,7 +6,8 @@ from sklearn.covariance import shrunk_covariance
 from sklearn.linear_model import Ridge
 
 from affectkit.features.blocks import Block
-from affectkit.models.ridge import ridge_path
+from affectkit.models.ridge import ridge_path, with_intercept
+from affectkit.models.screening import screened
 from affectkit.models.tangent import SHRINKAGES, tangent_block
 
 
@@ -34,3 +35,14 @@ def test_tangent_vectors_equal_pyriemann_averaged_over_shrinkage():
     theirs = np.mean([space.transform(shrunk_covariance(matrices, s)) for s in SHRINKAGES], axis=0)
     off_diagonal = np.sqrt([1, 2, 2, 1, 2, 1])
     np.testing.assert_allclose(ours * off_diagonal, theirs, atol=1e-5)
+
+
+def test_screening_finds_one_column_among_thousands_and_leaves_groups_out_exactly():
+    random = np.random.default_rng(0)
+    design, groups = with_intercept(random.standard_normal((60, 3000))), np.arange(60) % 4
+    targets = 2 * design[:, [7]] + random.standard_normal((60, 1))
+    (coefficients,), (held_out,) = screened(design, targets, groups)
+    assert np.abs(coefficients[7]) > 0.9 * np.abs(coefficients[:-1]).sum()
+    own = groups == 0
+    (without,), _ = screened(design[~own], targets[~own], groups[~own])
+    np.testing.assert_allclose(held_out[own], design[own] @ without, atol=1e-8)

@@ -77,6 +77,7 @@ class AutoGraph(Graph):
         return self.model.offset + self.model.scale * scores
 
     def arrange(self, rows: Features) -> dict[str, np.ndarray]:
+        rows = self.model.without_light(rows)
         return {name: rows[name].flat for name in self.scalers}
 
 

@@ -55,10 +55,11 @@ class Block:
 class Features:
     """Blocks by set name. All have the same rows: one per trial, or one per window.
 
-    `rows` has the study's identity columns, `trial_id` (the trial's place in the study) and
-    `start_s` (the window's start within its trial). A trial's rows are neighbours, in time order.
-    A row that lacks a modality is NaN in that modality's blocks. `spans` tells which samples each
-    trial was cut from: `trial_id`, `modality`, a digest of the `samples`, `onset_s` and `end_s`.
+    `rows` has the study's identity columns, `trial_id` (the trial's place in the study), `start_s`
+    (the window's start within its trial) and any covariates. A trial's rows are neighbours, in
+    time order. A row that lacks a modality is NaN in that modality's blocks. `spans` tells which
+    samples each trial was cut from: `trial_id`, `modality`, a digest of the `samples`, `onset_s`
+    and `end_s`.
     """
 
     rows: pd.DataFrame

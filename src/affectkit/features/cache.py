@@ -75,7 +75,7 @@ def _essence(value: Any) -> Any:
         if not value.exists():
             return None
         with value.open("rb") as file:
-            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
     if isinstance(value, np.ndarray) and value.dtype != object:
         raw = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
         return [value.shape, str(value.dtype), xxhash.xxh3_128_hexdigest(raw.data)]

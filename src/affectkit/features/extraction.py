@@ -118,6 +118,16 @@ def assemble(study: Study, recipe: Recipe, done: dict[str, Done], shelf: Shelf) 
     step_s = recipe.step_s or recipe.window_s or 0.0
     rows["start_s"] = step_s * (np.arange(len(rows)) - first_rows[trial_ids])
 
+    covariates = {
+        trial_id: found
+        for results in done.values()
+        for job, _ in results
+        for trial_id, cut in zip(job.trial_ids, job.cuts, strict=True)
+        if (found := job.extractor.covariates(cut.context))
+    }
+    if covariates:
+        rows = rows.join(pd.DataFrame.from_dict(covariates, orient="index"), on="trial_id")
+
     blocks: dict[str, Block] = {}
     for modality, results in done.items():
         blocks |= _stack(modality, results, first_rows, counts, shelf)

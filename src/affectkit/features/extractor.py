@@ -100,6 +100,10 @@ class Extractor(BaseModel, ABC):
         """Pick what `measure` needs from a trial's row, never a label: JSON values, or Paths."""
         return {}
 
+    def covariates(self, context: Mapping[str, Any]) -> Mapping[str, float]:
+        """What a model should regress out of a trial's features, as one trial cannot show it."""
+        return {}
+
     def prepare(self, recording: Any) -> Any:
         """Do the work that is done once per file, adding to the recording's notes.
 

@@ -12,8 +12,10 @@ from affectkit.features.blocks import Block, Features
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.features.storage import take_rows
 from affectkit.models.base import Model, Training
+from affectkit.models.light import LightEffect
 from affectkit.models.ridge import INTERCEPT, discriminant, ridge_path
 from affectkit.models.scaling import class_weights
+from affectkit.models.screening import screened
 from affectkit.models.splits import inner_groups
 from affectkit.models.stacking import bias_for_mix, stacking_weights
 from affectkit.models.tangent import tangent_block
@@ -48,7 +50,7 @@ class Term(NamedTuple):
 
 
 class Expert(NamedTuple):
-    """Ridge on one view: per penalty, its coefficients and its scores for unseen training rows."""
+    """Linear models of one view: for each, its coefficients and its scores for unseen training rows."""
 
     view: View
     coefficients: np.ndarray
@@ -69,6 +71,8 @@ class Auto(Model):
         return replace(features, blocks=blocks)
 
     def fit(self, training: Training) -> None:
+        self.light = LightEffect.fit(training.features)
+        training = replace(training, features=self.without_light(training.features))
         features, labels = training.features, training.labels
         if self.task.classes:
             self.offset, self.scale = 0.0, 1.0
@@ -101,7 +105,7 @@ class Auto(Model):
         model.person = features, labels
         if labels is not None:
             own = Auto(self.settings, self.task)
-            own.fit(Training(features, labels))
+            own.fit(Training(self.without_light(features), labels))
             trials = len(np.unique(features.trial_ids))
             gain = trials / (trials + HALF_TRUST_TRIALS) * own.scale / self.scale
             model.terms = [*self.terms, *(Term(view, gain * slopes) for view, slopes in own.terms)]
@@ -115,16 +119,23 @@ class Auto(Model):
 
     def state(self) -> dict[str, Any]:
         terms = [{"view": vars(view), "coefficients": slopes} for view, slopes in self.terms]
-        return {"terms": terms} | {name: getattr(self, name) for name in STORED}
+        return {"terms": terms, "light": self.light} | {
+            name: getattr(self, name) for name in STORED
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.terms = [Term(View(**term["view"]), term["coefficients"]) for term in state["terms"]]
+        self.light = state["light"] and LightEffect(*state["light"])
         self.offset, self.scale, self.mix, self.bias = (state[name] for name in STORED)
 
     def details(self, features: Features) -> dict[str, Any]:
         return {"size": sum(coefficients.size for _, coefficients in self.terms)}
 
+    def without_light(self, features: Features) -> Features:
+        return self.light.removed(features) if self.light else features
+
     def _scores(self, features: Features) -> np.ndarray:
+        features = self.without_light(features)
         total = np.zeros((len(features), self.task.outputs))
         for view, coefficients in self.terms:
             if block := features.blocks.get(view.block):
@@ -158,19 +169,24 @@ class Auto(Model):
             targets = targets - np.average(targets, axis=0, weights=weights)
         root = np.sqrt(weights, dtype=np.float32)[:, None]
         groups = inner_groups(rows.iloc[first], INNER_FOLDS)
-        coefficients, unseen = ridge_path(pooled * root, targets * root, groups, PENALTIES)
+        pooled *= root
+        coefficients, unseen = ridge_path(pooled, targets * root, groups, PENALTIES)
         unseen /= root
         if self.task.classes:
             turn, bias = discriminant(unseen, targets, weights)
             coefficients, unseen = (coefficients @ turn).astype(np.float32), unseen @ turn + bias
             coefficients[:, -1:] += bias / INTERCEPT
+        if view.landmarks is None:
+            few, unseen_by_few = screened(pooled, targets * root, groups)
+            coefficients = np.concatenate([coefficients, few], dtype=np.float32)
+            unseen = np.concatenate([unseen, unseen_by_few / root])
 
-        held_out = np.zeros((len(PENALTIES), *self.targets.shape))
+        held_out = np.zeros((len(unseen), *self.targets.shape))
         held_out[:, present] = unseen[:, run]
         if len(pooled) < len(values):
             # A single window is noisier than its run's mean, and its probability must show that.
             held_out[:, present] += (
-                view.scores(values, coefficients) - (pooled @ coefficients)[:, run]
+                view.scores(values, coefficients) - (pooled @ coefficients / root)[:, run]
             )
         return Expert(view, coefficients, held_out)
 
@@ -178,7 +194,8 @@ class Auto(Model):
         if not experts:
             return []
         scores = np.concatenate([expert.held_out for expert in experts])
-        mixes = stacking_weights(scores, self.targets, self.weights).reshape(len(experts), -1)
+        ends = np.cumsum([len(expert.held_out) for expert in experts])
+        mixes = np.split(stacking_weights(scores, self.targets, self.weights), ends[:-1])
         return [
             Term(expert.view, np.tensordot(mix, expert.coefficients, 1).astype(np.float32))
             for expert, mix in zip(experts, mixes, strict=True)

@@ -23,8 +23,9 @@ def ridge_path(
     the two Gram matrices is factorised, so the cost grows linearly in the larger dimension.
     """
     wide = design.shape[1] > len(design)
-    gram = design @ design.T if wide else design.T @ design
-    variances, vectors = np.linalg.eigh(gram.astype(np.float64))
+    variances, vectors = np.linalg.eigh(
+        (design @ design.T if wide else design.T @ design).astype("f8")
+    )
     variances = np.maximum(variances, 0)
     components = vectors * np.sqrt(variances) if wide else design @ vectors.astype(design.dtype)
 

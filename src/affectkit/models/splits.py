@@ -38,7 +38,7 @@ def hold_out(
     if kind in WITHIN_PERSON:
         return list(_within_people(kind, trials, count))
     keys = [_groups(trials[key], count, seed) for key in kind.split("+")]
-    result = []
+    result: list[Fold] = []
     for held in product(*(np.unique(groups) for groups in keys)):
         inside = np.array([groups == one for groups, one in zip(keys, held, strict=True)])
         test, train = np.flatnonzero(inside.all(axis=0)), np.flatnonzero(~inside.any(axis=0))

@@ -44,7 +44,7 @@ class View:
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         scaled = Scaler(self.mean, self.gain)(values)
-        scaled *= max(1, np.count_nonzero(self.gain)) ** -0.5
+        scaled *= max(1, int(np.count_nonzero(self.gain))) ** -0.5
         return scaled
 
     def design(self, values: np.ndarray) -> np.ndarray:

@@ -134,7 +134,9 @@ def scatter(data: pd.DataFrame, diagonal: bool = False) -> Figure:
     axes = figure.add_subplot()
     counts = data.value_counts().reset_index().to_numpy(float)
     sizes = counts[:, 2] * min(10, 250 / counts[:, 2].max(initial=1))
-    axes.scatter(*counts[:, :2].T, sizes, alpha=0.5, linewidth=0, rasterized=len(counts) > 2000)
+    axes.scatter(
+        counts[:, 0], counts[:, 1], sizes, alpha=0.5, linewidth=0, rasterized=len(counts) > 2000
+    )
     if diagonal:
         axes.axline((data.iloc[:, 0].mean(),) * 2, slope=1, **DASHED)
     axes.set(xlabel=data.columns[0], ylabel=data.columns[1])

@@ -67,6 +67,12 @@ class GazeExtractor(Extractor):
         face = stimulus.face_context(row, config) if FACE_SETS & set(self.sets) else {}
         return face | stimulus.brightness_context(row, config, self.pupil)
 
+    def covariates(self, context: Mapping[str, Any]) -> Mapping[str, float]:
+        steady = (
+            isinstance(context.get("brightness"), float) and self.pupil.brightness_slope is None
+        )
+        return {"brightness": context["brightness"]} if steady else {}
+
     def prepare(self, recording: Gaze) -> Gaze:
         for signal, unit in _units(recording).items():
             if self.units.get(signal, unit) != unit:

@@ -20,8 +20,8 @@ from affectkit.study.building import locate
 from affectkit.study.config import Config
 
 STEADY_LIGHT = (
-    "One trial cannot show how the pupil follows a steady brightness, so it was not taken out. "
-    "Give brightness_slope under [pupil], or let the model weigh it by naming it in --inputs."
+    "The model auto regresses each stimulus's brightness out of the pupil features, within its "
+    "training fold. For other models and exported features, give brightness_slope under [pupil]."
 )
 UNKNOWN_LIGHT = "No brightness is given to correct the pupil size for, so its features are missing."
 

@@ -62,6 +62,8 @@ def _heart(beats: np.ndarray, rate_hz: float) -> tuple[float, ...]:
 
 def _breath(nk: ModuleType, belt: np.ndarray, rate_hz: float) -> tuple[float, ...]:
     clean = nk.rsp_clean(belt, rate_hz)
+    if np.count_nonzero(np.diff(clean > 0)) < 4:  # NeuroKit2 would warn before it fails
+        raise ValueError("too few breaths")
     found = nk.rsp_findpeaks(clean, rate_hz)
     peaks, troughs = found["RSP_Peaks"], found["RSP_Troughs"]
     if len(peaks) < 2:
