@@ -42,16 +42,14 @@ def lookup(scored: Predictions, keys: np.ndarray) -> Predictions:
             outputs[own] = (found / totals) / (found / totals).sum(axis=1, keepdims=True)
         else:
             outputs[own] = found / (other_counts[keys[own]] + 1e-6 * totals)
-    return Predictions(scored.rows, scored.true, outputs, scored.classes)
+    # Rounding error would break ties, and always against the person who was left out.
+    return Predictions(scored.rows, scored.true, outputs.round(9), scored.classes)
 
 
 def base_rate(scored: Predictions) -> Predictions:
-    """Predict each trial from that person's labels in their other folds."""
-    votes = pd.DataFrame(_as_outputs(scored.true, scored.classes)).assign(count=1.0)
-    person, fold = scored.rows["subject"], scored.rows["fold"]
-    others = votes.groupby(person).transform("sum") - votes.groupby([person, fold]).transform("sum")
-    others += 1e-6 * votes.mean()
-    outputs = others.drop(columns="count").to_numpy() / others[["count"]].to_numpy()
+    """Give each trial its person's commonest label, or their mean rating."""
+    votes = pd.DataFrame(_as_outputs(scored.true, scored.classes))
+    outputs = votes.groupby(scored.rows["subject"]).transform("mean").to_numpy()
     return Predictions(scored.rows, scored.true, outputs, scored.classes)
 
 

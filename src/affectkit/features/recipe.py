@@ -66,9 +66,10 @@ def choose_inputs(
         for column in _matching_columns(study, name, skip)
     ]
     if not names and not study.modalities:
+        usable = (name for name in study.text_columns if name not in NEVER_INPUTS)
         raise InputError(
             f"{study.table_name} has no column of recordings ({listed(MODALITIES)}). Add one, or "
-            f"name columns with --inputs from: {listed(set(study.text_columns) - NEVER_INPUTS)}."
+            f"name columns with --inputs from: {listed(usable, most=20)}."
         )
     available, defaults = {}, {}
     for modality in (one for one in study.modalities if one in modalities or not names):

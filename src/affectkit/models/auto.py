@@ -50,7 +50,7 @@ class Term(NamedTuple):
 
 
 class Expert(NamedTuple):
-    """Linear models of one view: for each, its coefficients and its scores for unseen training rows."""
+    """Linear models of one view: their coefficients, and their scores for unseen training rows."""
 
     view: View
     coefficients: np.ndarray

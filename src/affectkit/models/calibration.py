@@ -33,7 +33,7 @@ class Calibration:
             "unlabelled": "Each person was standardised on all their recordings, without labels. "
             "This assumes that they mix the classes as the training people's did; on a session "
             "of one class the result is chance.",
-            "labelled": f"Each person's first {self.per_class} labelled trials of every class "
+            "labelled": f"Each person's first labelled trials ({self.per_class} a class) "
             "calibrated the model, and are not scored.",
         }[self.kind]
 

@@ -70,4 +70,6 @@ def discriminant(
     shares = shares.clip(0, MOST_EXPLAINED)[:, None]
     turn = (contrasts / (1 - shares)) @ contrasts.mT
     bias = -np.sum(contrasts**2 * shares / (1 - shares), axis=2) / 2
-    return turn, bias[:, None]
+    # Among many columns ridge fits every row whatever its weight, and so favours common classes.
+    leaning = np.average(scores @ turn, axis=1, weights=weights)
+    return turn, (bias - leaning)[:, None]

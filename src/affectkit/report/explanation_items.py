@@ -45,7 +45,11 @@ def fewer(finding: Finding) -> Iterator[Item]:
         f"{scale.label} of auto from one band in one region. Use a band with --bands.",
         found["band_by_region"],
         partial(
-            plots.heat, cell=".0%" if scale.percent else ".2f", cmap="Blues", vmin=scale.chance
+            plots.heat,
+            cell=".0%" if scale.percent else ".2f",
+            cmap="Blues",
+            vmin=scale.chance,
+            vmax=max(found["band_by_region"].max(axis=None), scale.chance + 0.1),
         ),
     )
     caption = "The score of auto from each domain of EEG features alone."

@@ -1,6 +1,7 @@
 """The folder that `evaluate` writes."""
 
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +21,9 @@ def refuse_other_files(folder: Path) -> None:
     """Fail before the work, not after it, if writing would replace something of the user's."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder with --out.")
+    nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} cannot be written to. Choose another --out.")
     for name, signature in SIGNATURES.items():
         if (path := folder / name).exists() and signature not in path.read_bytes()[:500]:
             raise InputError(f"{path} exists and is not from affectkit. Choose another --out.")

@@ -55,7 +55,11 @@ def stimulus_explains(finding: Finding) -> bool:
         return False
     gain, left = finding.first.headline - alone.chance, unseen.headline - alone.chance
     little_left = left < gain / 2 or not beats_chance(unseen, otherwise=True)
-    return gain > 0 and alone.headline >= finding.first.headline - 0.02 and little_left
+    return (
+        beats_chance(finding.first, otherwise=True)
+        and alone.headline >= finding.first.headline - 0.02
+        and little_left
+    )
 
 
 def _answer(finding: Finding, results: Results) -> str:
