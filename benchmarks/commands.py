@@ -14,10 +14,9 @@ NETWORKS = ("attgraph", "ictd", "emfnn:size=small", "emotrans", "gazetrait")
 
 
 def row(task, arguments, call=None):
-    seconds, peak_mb = run_command([*AFFECTKIT, *arguments])
+    seconds, _ = run_command([*AFFECTKIT, *arguments])
     python = f"{best_time(call, 1)[0]:.2g} s" if call else ""
-    print(f"| {task} | {seconds:.3g} s | {python} | {peak_mb:.0f} MB |", flush=True)
-    return seconds
+    print(f"| {task} | {seconds:.3g} s | {python} |", flush=True)
 
 
 def on_study(name, study, target, person, out):
@@ -61,7 +60,7 @@ def on_study(name, study, target, person, out):
 
 
 def main():
-    print("\n| Task | Command | Python | Peak memory |\n|---|---|---|---|")
+    print("\n| Task | Command | Python |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         out = Path(name)
         for command in ("--help", "models", "datasets", "cache"):

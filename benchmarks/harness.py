@@ -53,17 +53,17 @@ def run_command(command, **environment):
     )
 
     def watch():
-        while not ended.wait(0.1):
+        while not ended.wait(0.05):
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak.append(sum(member.memory_info().rss for member in family))
 
     threading.Thread(target=watch).start()
-    _, status, usage = os.wait4(process.pid, 0)
+    status = process.wait()
     ended.set()
     if status:
         raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - start, max(*peak, usage.ru_maxrss * 1024) / 1e6
+    return time.perf_counter() - start, max(peak) / 1e6
 
 
 def show(task, ours_s, peer="", peer_s=None, remark=""):

@@ -1,4 +1,4 @@
-"""Every model on the real studies that it can take, with four folds of people. About an hour."""
+"""Every model on the real studies that it can take, with four folds of people."""
 
 import sys
 import tempfile
@@ -23,7 +23,7 @@ def cell(study, model, options):
     except ak.InputError as error:
         print(error, file=sys.stderr)
         return ""
-    return f"{100 * results.score:.1f} ({results.findings[0].runs[model].seconds:.0f} s)"
+    return f"{100 * results.score:.1f}"
 
 
 def main():
