@@ -114,7 +114,10 @@ def dgcnn_against_torcheeg(study, epochs, repeats):
     fold, scored = split(study, 0)
     task = f"DGCNN, {epochs} epochs of {len(fold.labels):,} windows, one core"
     with one_core(), tempfile.TemporaryDirectory() as folder:
-        ours_s, ours = best_time(lambda: our_fold(DGCNNModel, study, epochs, 0), repeats)
+        settings = DGCNNModel.SETTINGS(epochs=epochs, validation=0)
+        model = DGCNNModel(settings, Task(CLASSES, device="cpu"))
+        ours_s, _ = best_time(lambda: model.fit(fold), repeats)
+        ours = accuracy(model, scored)
         if not (python := os.environ.get("TORCHEEG_PYTHON")):
             show(task, ours_s, remark="set TORCHEEG_PYTHON to compare")
             return

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -152,11 +153,17 @@ def load(path: Location, factory: Any = None) -> TrainedModel:
 
 
 def demo(out: Location = "demo", seed: int = 0, **options: Any) -> Results:
-    """Simulate a study in `out`, evaluate it, and write the report beside it."""
-    from affectkit.simulate.study import TARGET, simulate_study
+    """Simulate a study in `out`, evaluate it, and write the report beside it.
+
+    It has EEG, gaze, faces and pictures, and body signals where the `body` extra is installed.
+    """
+    from affectkit.simulate.study import EFFECTS, TARGET, simulate_study
 
     folder.refuse_other_files(Path(out))
-    study = simulate_study(Path(out), seed=seed)
+    effects = {
+        one: size for one, size in EFFECTS.items() if one != "body" or find_spec("neurokit2")
+    }
+    study = simulate_study(Path(out), effects=effects, seed=seed)
     return evaluate(study, TARGET, out=out, seed=seed, **options)
 
 

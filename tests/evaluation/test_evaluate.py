@@ -33,9 +33,13 @@ def test_windows_of_one_trial_never_stand_on_both_sides():
         random = np.random.default_rng(seed)
         gains = random.uniform(0.5, 2, (40, 8, 1))
         channels = ("F3", "F4", "C3", "C4", "P3", "P4", "O1", "O2")
-        trials = [in_memory(10 * g * random.standard_normal((8, 1280)), channels) for g in gains]
+        trials = [
+            in_memory(10 * g * random.standard_normal((8, 30 * 128)), channels) for g in gains
+        ]
         table = pd.DataFrame({"subject": "p", "eeg": trials, "label": random.permutation(40) % 2})
-        results = ak.evaluate(table, "label", window=2, permutations=0, sets="de", cache=False)
+        results = ak.evaluate(
+            table, "label", window=2, step=1, permutations=0, sets="de", cache=False
+        )
         assert (results.window_predictions.groupby("trial")["fold"].nunique() == 1).all()
         return results.score
 

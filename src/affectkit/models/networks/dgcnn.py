@@ -31,7 +31,7 @@ class DGCNN(nn.Module):
         """D^-½ A D^-½, shape (nodes, nodes), where A is the adjacency's positive part."""
         adjacency = self.adjacency.relu()
         degree = adjacency.sum(dim=1)
-        scale = torch.where(degree > 0, degree, 1).rsqrt()
+        scale = (degree + (degree == 0)).rsqrt()
         return scale[:, None] * adjacency * scale
 
     def chebyshev_terms(self, eeg: Tensor) -> Tensor:

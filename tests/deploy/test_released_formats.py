@@ -1,0 +1,24 @@
+"""Files that a release saved must open in every later one. Add to `released`; never change it.
+
+Each model there was trained on `write_edf_study`'s simulated recordings.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import affectkit as ak
+from tests.studies import write_edf_study
+
+RELEASED = Path(__file__).with_name("released")
+
+
+@pytest.mark.parametrize("model", sorted(RELEASED.glob("*.model")), ids=lambda path: path.stem)
+def test_a_released_model_predicts_what_it_did(model, tmp_path):
+    write_edf_study(tmp_path, people=1, seed=1)
+    then = pd.read_csv(model.with_suffix(".csv"))
+    np.testing.assert_allclose(
+        ak.load(model).predict(tmp_path)["p_alert"], then["p_alert"], atol=1e-3
+    )
