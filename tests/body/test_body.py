@@ -8,7 +8,7 @@ from affectkit.errors import InputError
 from affectkit.io.body import BodyOptions, read_body
 from affectkit.signals.body.measures import summarise
 from affectkit.signals.body.recording import Body, Trace
-from affectkit.simulate.body import body_signals, write_body
+from affectkit.simulate.body import body_signals
 from affectkit.study.building import build_study
 from tests.datasets.reading import features_of, noted
 from tests.io.xdf_files import write_xdf
@@ -63,7 +63,7 @@ def test_noise_is_no_skin_response_and_a_flat_or_lost_signal_is_missing():
 
 def test_planted_arousal_shows_in_every_signal(tmp_path):
     for name, arousal in (("calm", -1), ("tense", 1)):
-        write_body(tmp_path / f"{name}.csv", 120, arousal, seed=1)
+        body_signals(120, arousal, seed=1).round(4).to_csv(tmp_path / f"{name}.csv", index=False)
     rise = (
         table_of([tmp_path / "calm.csv", tmp_path / "tense.csv"])
         .to_frame()

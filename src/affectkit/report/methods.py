@@ -30,7 +30,14 @@ HELD_OUT = {
     "session": "whole sessions within each participant",
     "trial": "runs of neighbouring trials within each participant",
 }
-SET_NAMES = {"de": "differential entropy", "covariance": "band covariance matrices"}
+SET_NAMES = {
+    "de": "differential entropy",
+    "covariance": "band covariance matrices",
+    "gaze": "statistics of the pupil, fixations, saccades and blinks",
+    "face": "statistics of facial movement",
+    "body": "measures of skin conductance, the heart and breathing",
+    "colour": "brightness and colour",
+}
 
 
 def methods_paragraph(results: Results) -> str:
@@ -70,8 +77,9 @@ def _model(name: str, model: Mapping[str, Any]) -> str:
         eeg = model["recipe"]["extractors"].get("eeg", {"settings": {"sets": ()}})
         mapped = f" Covariances were shrunk and mapped by the matrix logarithm (“{LOG_EUCLIDEAN}”)."
         return (
-            "The model auto fitted ridge regressions with equal class weights to each feature set, "
-            "and weighed them by their predictions for left-out parts of the training fold."
+            "The model auto fitted ridge and single-feature regressions with equal class weights "
+            "to each feature set, and weighed them by their predictions for left-out parts of the "
+            "training fold."
         ) + mapped * ("covariance" in eeg["settings"]["sets"])
     paper = f" (“{PAPERS[model['kind']]}”)" if model["kind"] in PAPERS else ""
     chosen = ", ".join(f"{key} = {value}" for key, value in model["settings"].items())

@@ -1,12 +1,9 @@
 """A table of skin conductance, ECG, pulse and breathing with planted arousal."""
 
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-
-from affectkit.io.writing import write_table
 
 # Each wave of a heartbeat (P, Q, R, S, T): its time from the R peak (s), width (s), height (mV).
 ECG_WAVES = (
@@ -52,18 +49,3 @@ def body_signals(
     signals = {"EDA (uS)": skin_us, "ECG": ecg, "PPG": pulse, "Resp": breath}
     noise = rng.normal(0, (0.001, 0.02, 0.02, 0.05), (len(times_s), len(signals)))
     return (pd.DataFrame(signals) + noise).assign(time=times_s)[["time", *signals]]
-
-
-def write_body(
-    path: Path,
-    duration_s: float,
-    arousal: ArrayLike,
-    *,
-    seed: int,
-    person: int = 0,
-    rate_hz: float = 100.0,
-) -> None:
-    """Write `body_signals` as a table."""
-    write_table(
-        body_signals(duration_s, arousal, seed=seed, person=person, rate_hz=rate_hz).round(4), path
-    )

@@ -1,6 +1,6 @@
 """A whole study, in which people watch the same clips and rate what they felt."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from PIL import Image
 
 from affectkit.errors import InputError
 from affectkit.io.writing import write_table
-from affectkit.simulate.body import write_body
+from affectkit.simulate.body import body_signals
 from affectkit.simulate.eeg import CHANNELS, simulate_eeg, write_edf
 from affectkit.simulate.face import write_openface
 from affectkit.simulate.gaze import simulate_gaze
@@ -114,12 +114,20 @@ def _write_gaze(path: Path, sitting: Sitting) -> None:
     write_table(pd.DataFrame(columns, dtype=float).round(4), path)
 
 
-def _with(write: Callable[..., None]) -> Callable[[Path, Sitting], None]:
-    def write_sitting(path: Path, sitting: Sitting) -> None:
-        person, levels, trial_s, random = sitting
-        write(path, trial_s * len(levels), levels, seed=random.integers(2**31), person=person)
+def _write_face(path: Path, sitting: Sitting) -> None:
+    person, levels, trial_s, random = sitting
+    write_openface(
+        path, trial_s * len(levels), levels, seed=int(random.integers(2**31)), person=person
+    )
 
-    return write_sitting
+
+def _write_body(path: Path, sitting: Sitting) -> None:
+    person, levels, trial_s, random = sitting
+    table = body_signals(
+        trial_s * len(levels), levels, seed=int(random.integers(2**31)), person=person
+    )
+    # A trial of a few seconds holds too few breaths to measure.
+    write_table(table.drop(columns="Resp").round(4), path)
 
 
 def _write_pictures(folder: Path, warmths: np.ndarray, random: np.random.Generator) -> None:
@@ -133,6 +141,6 @@ def _write_pictures(folder: Path, warmths: np.ndarray, random: np.random.Generat
 WRITERS = {
     "eeg": (".edf", _write_eeg),
     "gaze": (".csv", _write_gaze),
-    "face": (".csv", _with(write_openface)),
-    "body": (".csv", _with(write_body)),
+    "face": (".csv", _write_face),
+    "body": (".csv", _write_body),
 }
