@@ -1,6 +1,5 @@
 """A table of skin conductance, ECG, pulse and breathing with planted arousal."""
 
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
