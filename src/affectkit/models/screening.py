@@ -16,7 +16,7 @@ def screened(
     """
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     parts = [_sums(design[rows].astype(np.float64), targets[rows]) for rows in members]
-    totals = [sum(sums) for sums in zip(*parts, strict=True)]
+    totals = [np.sum(sums, axis=0) for sums in zip(*parts, strict=True)]
     held_out = np.zeros(targets.shape)
     for rows, own in zip(members, parts, strict=True) if len(members) > 1 else ():
         others = (total - part for total, part in zip(totals, own, strict=True))
