@@ -9,7 +9,7 @@ from affectkit.deploy import familiar
 from affectkit.deploy.calibrating import choose_trials, fit_person
 from affectkit.deploy.trained import Estimates, Trained
 from affectkit.errors import InputError, listed
-from affectkit.features.blocks import Features, mean_of_runs
+from affectkit.features.blocks import Features, first_rows, mean_of_runs
 from affectkit.models.options import Options
 from affectkit.models.outputs import prediction_table
 from affectkit.study.notes import Note
@@ -99,7 +99,7 @@ def _tables(
     classes = trained.model.task.classes
     rows = rows.assign(target=trained.target, model=trained.name)
     true = None if np.isnan(labels).all() else labels[rows["trial_id"]]
-    first = np.flatnonzero(np.diff(rows["trial_id"], prepend=-1))
+    first = first_rows(rows["trial_id"])
     trials = prediction_table(
         rows.iloc[first].drop(columns="start_s").reset_index(drop=True),
         mean_of_runs(outputs, first),

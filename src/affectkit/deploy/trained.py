@@ -73,11 +73,10 @@ class Trained:
 
     def blank(self, count: int) -> Features:
         """Rows in which every block of the model is missing."""
-        blocks = {}
-        for name, one in self.layout.items():
-            axes = {axis: tuple(labels) for axis, labels in one["axes"].items()}
-            values = np.full((count, *map(len, axes.values())), np.nan, np.float32)
-            blocks[name] = Block(values, axes, one["input"])
+        blocks = {
+            name: Block.missing(count, one["axes"], one["input"])
+            for name, one in self.layout.items()
+        }
         return Features(pd.DataFrame(index=range(count)), blocks)
 
     def known_labels(self, study: Study) -> np.ndarray:

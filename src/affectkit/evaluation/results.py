@@ -181,7 +181,12 @@ def _by_person(scored: Predictions) -> dict[str, float]:
     return {person: own.headline for person, own in scored.by_person().items()}
 
 
+def flat_header(table: pd.DataFrame) -> pd.DataFrame:
+    """Join the levels of a nested header, such as class and band, into one."""
+    if table.columns.nlevels == 1:
+        return table
+    return table.set_axis(table.columns.map(" ".join), axis=1)
+
+
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    if table.columns.nlevels > 1:
-        table = table.set_axis(table.columns.map(" ".join), axis=1)
-    return json.loads(table.reset_index().to_json(orient="records"))
+    return json.loads(flat_header(table).reset_index().to_json(orient="records"))

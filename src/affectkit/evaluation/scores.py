@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from affectkit.evaluation.statistics import jackknife_interval
-from affectkit.features.blocks import mean_of_runs
+from affectkit.features.blocks import first_rows, mean_of_runs
 
 # An interval over fewer people than this would say more than they can.
 FEWEST_PEOPLE = 6
@@ -98,7 +98,7 @@ class Predictions:
 
     def by_trial(self) -> Self:
         """Average each trial's windows into one prediction."""
-        first = np.flatnonzero(np.diff(self.rows["trial_id"], prepend=-1))
+        first = first_rows(self.rows["trial_id"])
         rows = self.rows.iloc[first].reset_index(drop=True)
         return type(self)(rows, self.true[first], mean_of_runs(self.outputs, first), self.classes)
 
@@ -138,7 +138,7 @@ class Predictions:
         return max(low, 0.0 if self.classes else -1.0), min(high, 1.0)
 
 
-def score_table(scores: Mapping[Any, Predictions], index: str) -> pd.DataFrame:
+def interval_table(scores: Mapping[Any, Predictions], index: str) -> pd.DataFrame:
     """A row per entry with its `score` and the interval from `low` to `high`."""
     rows = [(one.headline, *(one.interval() or (np.nan, np.nan))) for one in scores.values()]
     return pd.DataFrame(rows, pd.Index(scores, name=index), ["score", "low", "high"])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from affectkit.errors import InputError
 from affectkit.evaluation.heldout import Run, predict_held_out
-from affectkit.evaluation.scores import score_table
+from affectkit.evaluation.scores import interval_table
 from affectkit.models.auto import Auto
 from affectkit.models.calibration import Calibration
 from affectkit.models.splits import Fold
@@ -36,7 +36,7 @@ def against_people(bench: Workbench, problem: Problem, folds: Sequence[Fold]) ->
             for fold, order in zip(folds, orders, strict=True)
         ]
         scores[count] = _run(bench, problem, fewer, f"{count} people").trials
-    return score_table(scores, "people")
+    return interval_table(scores, "people")
 
 
 def against_calibration(bench: Workbench, problem: Problem, folds: Sequence[Fold]) -> pd.DataFrame:
@@ -54,7 +54,7 @@ def against_calibration(bench: Workbench, problem: Problem, folds: Sequence[Fold
         scores[count] = run.trials
     left = scores[max(scores)].rows["trial_id"]
     same = {count: one.take(np.isin(one.rows["trial_id"], left)) for count, one in scores.items()}
-    return score_table(same, "trials_a_class")
+    return interval_table(same, "trials_a_class")
 
 
 def against_window(
@@ -71,4 +71,4 @@ def against_window(
             scores[window_s] = _run(bench, own, folds, f"{window_s} s windows").windows
         except InputError:
             continue  # Slow signals, such as the heart's, give nothing in a short window.
-    return score_table(scores, "window_s")
+    return interval_table(scores, "window_s")

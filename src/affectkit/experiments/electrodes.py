@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from affectkit.evaluation.permutation import label_codes
-from affectkit.evaluation.scores import Predictions, score_table
+from affectkit.evaluation.scores import Predictions, interval_table
 from affectkit.experiments.refits import Refitter, Subset
 from affectkit.features.blocks import Features
 from affectkit.models.scaling import Scaler
@@ -96,7 +96,9 @@ def elimination(refitter: Refitter, eeg: Features, represented: Features) -> pd.
     scores = refitter.score(subsets, "Fewer electrodes")
     pooled = {size: _pool([one for key, one in scores.items() if key[0] == size]) for size in sizes}
     overall = ranked(np.flatnonzero(refitter.problem.usable))
-    return score_table(pooled, "electrodes").assign(channels=[",".join(overall[:n]) for n in sizes])
+    return interval_table(pooled, "electrodes").assign(
+        channels=[",".join(overall[:n]) for n in sizes]
+    )
 
 
 def _pool(parts: Sequence[Predictions]) -> Predictions:
@@ -117,7 +119,7 @@ def headsets(refitter: Refitter, eeg: Features) -> pd.DataFrame:
         if gaps.min(axis=1).max() <= FURTHEST_STAND_IN:
             nearest = list(dict.fromkeys(names[gaps.argmin(axis=1)].tolist()))
             subsets[headset] = Subset(eeg, refitter.folds, nearest)
-    return score_table(refitter.score(subsets, "Headsets"), "headset").assign(
+    return interval_table(refitter.score(subsets, "Headsets"), "headset").assign(
         electrodes=[len(subset.channels) for subset in subsets.values()],
         channels=[",".join(subset.channels) for subset in subsets.values()],
     )

@@ -11,7 +11,7 @@ from affectkit.evaluation.evaluate import Evaluation, evaluate
 from affectkit.evaluation.heldout import Variant
 from affectkit.evaluation.patterns import class_names
 from affectkit.evaluation.results import Finding, Results
-from affectkit.evaluation.scores import score_table
+from affectkit.evaluation.scores import interval_table
 from affectkit.evaluation.shuffles import shares_stimuli
 from affectkit.experiments import curves, electrodes
 from affectkit.experiments.anova import anova_table
@@ -96,7 +96,7 @@ class Explanation(Evaluation):
         eeg, workers = self.offered(["de", "covariance"]), self.options.workers
         ranked = represent_people(self.auto.model, eeg.only(["de"]), self.auto.calibrating, workers)
         return eeg_views(self.bench, self.target, self.trial_s) | {
-            "domains": score_table(refitter.score(subsets, "Feature domains"), "domain"),
+            "domains": interval_table(refitter.score(subsets, "Feature domains"), "domain"),
             "band_by_region": electrodes.band_by_region(refitter, eeg),
             "elimination": electrodes.elimination(refitter, eeg, ranked),
             "headsets": electrodes.headsets(refitter, eeg),

@@ -29,6 +29,15 @@ class Block:
     input: str = ""
     level: Level = "row"
 
+    @classmethod
+    def missing(
+        cls, rows: int, axes: Mapping[str, Sequence[str]], input: str, level: Level = "row"
+    ) -> Self:
+        """A block that is NaN throughout."""
+        values = allocate((rows, *map(len, axes.values())))
+        values.fill(np.nan)
+        return cls(values, {axis: tuple(labels) for axis, labels in axes.items()}, input, level)
+
     @property
     def flat(self) -> np.ndarray:
         return self.values.reshape(len(self.values), int(np.prod(self.values.shape[1:])))
@@ -103,7 +112,7 @@ class Features:
 
     def by_trial(self) -> Self:
         """Average each trial's windows into one row."""
-        first = np.flatnonzero(np.diff(self.trial_ids, prepend=-1))
+        first = first_rows(self.trial_ids)
         if len(first) == len(self):
             return self
         blocks = {
@@ -120,6 +129,15 @@ class Features:
             columns = ["_".join((*prefix, *labels)) for labels in block.labels]
             tables.append(pd.DataFrame(block.flat, columns=columns))
         return pd.concat(tables, axis=1)
+
+
+def first_rows(trial_ids: np.ndarray | pd.Series) -> np.ndarray:
+    """Where each trial's rows begin.
+
+    >>> first_rows(np.array([0, 0, 2, 3, 3])).tolist()
+    [0, 2, 3]
+    """
+    return np.flatnonzero(np.diff(trial_ids, prepend=-1))
 
 
 def mean_of_runs(values: np.ndarray, first: np.ndarray) -> np.ndarray:

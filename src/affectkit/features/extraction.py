@@ -16,7 +16,7 @@ from affectkit.features.columns import column_blocks
 from affectkit.features.extractor import Extractor
 from affectkit.features.jobs import FileJob, plan_jobs, unlike_the_others
 from affectkit.features.recipe import Recipe
-from affectkit.features.storage import Shelf, allocate
+from affectkit.features.storage import Shelf
 from affectkit.study.notes import Note
 from affectkit.study.study import IDENTITY, Study
 from affectkit.workers import Workers
@@ -145,9 +145,7 @@ def _stack(
         for name, listed_axes in result["axes"].items():
             axes = {axis: tuple(labels) for axis, labels in listed_axes.items()}
             if name not in blocks:
-                empty = allocate((int(counts.sum()), *map(len, axes.values())))
-                empty.fill(np.nan)
-                blocks[name] = Block(empty, axes, modality, job.extractor.LEVEL)
+                blocks[name] = Block.missing(int(counts.sum()), axes, modality, job.extractor.LEVEL)
             elif axes != blocks[name].axes:
                 raise InputError(f"{job.title}: {unlike_the_others(name)}")
         for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):

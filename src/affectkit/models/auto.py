@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from affectkit.features.blocks import Block, Features
+from affectkit.features.blocks import Block, Features, first_rows
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.features.storage import take_rows
 from affectkit.models.base import Model, Training
@@ -80,7 +80,7 @@ class Auto(Model):
         else:
             self.offset, self.scale = float(labels.mean()), float(labels.std()) or 1.0
             self.targets = (labels[:, None] - self.offset) / self.scale
-        first = np.flatnonzero(np.diff(features.trial_ids, prepend=-1))
+        first = first_rows(features.trial_ids)
         windows = np.diff(first, append=len(labels))
         self.weights = np.repeat(self._balance(labels[first]) / windows, windows)
         self.experts = [
@@ -204,7 +204,7 @@ class Auto(Model):
 
 def _starts_of_runs(trial_ids: np.ndarray) -> np.ndarray:
     """Cut each trial's windows into as few runs as give `FEWEST_ROWS` in all."""
-    first = np.flatnonzero(np.diff(trial_ids, prepend=-1))
+    first = first_rows(trial_ids)
     counts = np.diff(first, append=len(trial_ids))
     runs = -(-FEWEST_ROWS // len(first))
     return np.unique(first[:, None] + counts[:, None] * np.arange(runs) // runs)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from affectkit.errors import InputError
-from affectkit.evaluation.results import Results
+from affectkit.evaluation.results import Results, flat_header
 from affectkit.io.ownership import refuse_other_table
 from affectkit.io.writing import atomic, write_table
 
@@ -75,6 +75,4 @@ def _clear_figures(figures: Path) -> None:
 
 
 def _tidy(data: pd.DataFrame) -> pd.DataFrame:
-    if data.columns.nlevels > 1:
-        data = data.set_axis(data.columns.map(" ".join), axis=1)
-    return data.reset_index(drop=data.index.names == [None], allow_duplicates=True)
+    return flat_header(data).reset_index(drop=data.index.names == [None], allow_duplicates=True)

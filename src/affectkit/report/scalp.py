@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from scipy.interpolate import RBFInterpolator
 
+from affectkit.evaluation.results import flat_header
 from affectkit.report.canvas import COLOURS, new_figure
 from affectkit.report.plots import HALF, WIDE, heat
 from affectkit.signals.eeg.names import flat_positions
@@ -28,11 +29,7 @@ def scalp_maps(data: pd.DataFrame, unit: str) -> Figure:
     colours = {"cmap": "RdBu_r" if signed else "viridis", "vmin": -reach * signed, "vmax": reach}
     nested = data.columns.nlevels > 1
     if known.sum() < FEWEST_FOR_A_MAP:
-        return heat(
-            (data.set_axis(data.columns.map(" ".join), axis=1) if nested else data).T,
-            ".2f",
-            **colours,
-        )
+        return heat(flat_header(data).T, ".2f", **colours)
     line = np.linspace(-RADIUS, RADIUS, PIXELS)
     grid = np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)
     images = RBFInterpolator(places[known], values[known], kernel="linear", smoothing=1e-6)(grid)

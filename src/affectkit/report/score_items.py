@@ -9,7 +9,7 @@ import pandas as pd
 from affectkit.errors import listed
 from affectkit.evaluation.audit import reliability
 from affectkit.evaluation.results import ALL_INPUTS, Finding
-from affectkit.evaluation.scores import Predictions, roc_curve, score_table
+from affectkit.evaluation.scores import Predictions, interval_table, roc_curve
 from affectkit.report import plots, tables
 from affectkit.report.items import Chart, Item, Listing
 from affectkit.report.wording import metric
@@ -27,7 +27,7 @@ def scores(finding: Finding) -> Iterator[Item]:
     yield Chart(
         "scores",
         "Pooled over held-out trials. A line is the 95% interval over people; dashes are chance.",
-        score_table(named, "model"),
+        interval_table(named, "model"),
         partial(plots.intervals, scale=scale_of(finding.first), strong=finding.runs),
     )
     target, test = finding.target, finding.permutation
@@ -82,7 +82,7 @@ def inputs(finding: Finding) -> Iterator[Item]:
         yield Chart(
             "inputs",
             "The model auto on all inputs, on each alone, and on all but each.",
-            score_table(finding.inputs, "inputs"),
+            interval_table(finding.inputs, "inputs"),
             partial(plots.intervals, scale=scale_of(finding.first), strong=[ALL_INPUTS]),
         )
         yield Listing(PAIRED, tables.comparison_table(finding.input_comparisons, finding.first))

@@ -8,7 +8,7 @@ import pandas as pd
 from affectkit.evaluation.results import Finding
 from affectkit.evaluation.scores import Predictions
 from affectkit.evaluation.statistics import Comparison
-from affectkit.report.wording import figure, headline, interval, metric, p_value
+from affectkit.report.wording import headline, interval, metric, p_value, score_text
 
 CONTROLS = {
     "stimulus_alone": "The stimulus alone",
@@ -124,7 +124,7 @@ def comparison_table(comparisons: Sequence[Comparison], scored: Predictions) -> 
         [
             one.first,
             one.second,
-            figure(one.difference, scored),
+            score_text(one.difference, scored),
             p_value(one.t_p),
             p_value(one.wilcoxon_p),
         ]
@@ -139,7 +139,7 @@ def audit_table(finding: Finding) -> Table:
         question, against, meaning = AUDITS[check.name]
         share = check.name in ("identity", "calibration")
         value, reference = (
-            f"{one:.1%}" if share else figure(one, finding.first)
+            f"{one:.1%}" if share else score_text(one, finding.first)
             for one in (check.value, check.reference)
         )
         answer = f"⚠ {meaning}" if check.fired else "No concern."
@@ -151,7 +151,7 @@ def channel_table(data: pd.DataFrame, scored: Predictions) -> Table:
     rows = [
         [
             row["mark"] if pd.notna(row.get("mark")) else f"Best {count}",
-            figure(row["score"], scored),
+            score_text(row["score"], scored),
             row["channels"],
         ]
         for count, row in data.iterrows()

@@ -6,7 +6,7 @@ from affectkit.evaluation.controls import WITHOUT_STIMULUS
 from affectkit.evaluation.results import Finding, Results
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
 from affectkit.models.calibration import Calibration
-from affectkit.report.wording import figure, headline, interval, metric, p_value
+from affectkit.report.wording import headline, interval, metric, p_value, score_text
 
 HELD_OUT = {
     "subject": "people it never saw",
@@ -85,7 +85,7 @@ def _score(finding: Finding, results: Results) -> Iterator[str]:
     spread = f" (95% interval {interval(scored)})" if scored.interval() else ""
     yield (
         f"On {HELD_OUT[results.settings['hold_out']]}, {model} reached a {metric(scored)} of "
-        f"{headline(scored)}{spread}, where chance is {figure(scored.chance, scored)}."
+        f"{headline(scored)}{spread}, where chance is {score_text(scored.chance, scored)}."
     )
     if test := finding.permutation:
         yield f"The permutation test gives {p_value(test.p_value)} ({test.shuffles:,} shuffles)."
@@ -122,7 +122,9 @@ def _people(finding: Finding, results: Results) -> Iterator[str]:
 def _audit(finding: Finding) -> Iterator[str]:
     fired = {check.name: check for check in finding.audit if check.fired}
     if check := fired.get("shuffled"):
-        inflated, honest = (figure(one, finding.first) for one in (check.value, check.reference))
+        inflated, honest = (
+            score_text(one, finding.first) for one in (check.value, check.reference)
+        )
         yield (
             "Shuffling windows or trials across the split would have inflated a simple model's "
             f"score from {honest} to {inflated}."

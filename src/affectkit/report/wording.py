@@ -3,7 +3,7 @@
 from affectkit.evaluation.scores import Predictions
 
 
-def figure(value: float | None, scored: Predictions) -> str:
+def score_text(value: float | None, scored: Predictions) -> str:
     """A headline score: a percentage for classes, else a correlation."""
     if value is None:
         return "–"
@@ -11,12 +11,12 @@ def figure(value: float | None, scored: Predictions) -> str:
 
 
 def headline(scored: Predictions) -> str:
-    return figure(scored.headline, scored)
+    return score_text(scored.headline, scored)
 
 
 def interval(scored: Predictions) -> str:
     bounds = scored.interval()
-    return " to ".join(figure(bound, scored) for bound in bounds) if bounds else "–"
+    return " to ".join(score_text(bound, scored) for bound in bounds) if bounds else "–"
 
 
 def metric(scored: Predictions) -> str:

@@ -44,16 +44,6 @@ def validation_rows(rows: pd.DataFrame, classes: np.ndarray, share: float, seed:
     return held & ~np.isin(units, needed)
 
 
-def balancing_weights(classes: np.ndarray) -> np.ndarray:
-    """Weights of mean 1 under which every class counts the same.
-
-    >>> balancing_weights(np.array([0, 0, 0, 2])).round(2).tolist()
-    [0.67, 0.67, 0.67, 2.0]
-    """
-    _, which, counts = np.unique(classes, return_inverse=True, return_counts=True)
-    return len(classes) / (len(counts) * counts[which])
-
-
 def training_domains(rows: pd.DataFrame) -> np.ndarray:
     """Number the people, or the trials of a single person."""
     return pd.factorize(rows["subject" if rows["subject"].nunique() > 1 else "trial_id"])[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectkit.features.blocks import mean_of_runs
+from affectkit.features.blocks import first_rows, mean_of_runs
 from affectkit.models.scaling import Scaler
 
 
@@ -57,7 +57,7 @@ def anova_p(
     """
     from scipy.stats import f
 
-    first = np.flatnonzero(np.diff(trial_ids[rows], prepend=-1))
+    first = first_rows(trial_ids[rows])
     values = np.ma.masked_invalid(mean_of_runs(one.values[rows], first))
     values = values.mean(axis=one.shared_axes, keepdims=True).filled(np.nan)
     centred = Scaler.fit(values)(values).reshape(len(first), -1).astype(np.float64)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from affectkit.errors import InputError
 from affectkit.features.blocks import Block, Features
 from affectkit.models.base import Model, Training
-from affectkit.models.scaling import Scaler
+from affectkit.models.scaling import Scaler, class_weights
 from affectkit.models.training import examples as rules
 from affectkit.models.training.device import choose_device, in_passes, reproducibly
 from affectkit.models.training.examples import Examples
@@ -191,13 +191,11 @@ class NetworkModel(Model):
         ]
 
     def _arrange(self, features: Features) -> dict[str, Input]:
-        blocks = {}
-        for name, axes in self.axes.items():
-            if name in features.blocks:
-                blocks[name] = features[name]
-            else:
-                absent = np.full((len(features), *map(len, axes.values())), np.nan, np.float32)
-                blocks[name] = Block(absent, axes, self.block_inputs[name])
+        blocks = {
+            name: features.blocks.get(name)
+            or Block.missing(len(features), axes, self.block_inputs[name])
+            for name, axes in self.axes.items()
+        }
         return self.inputs(replace(features, blocks=blocks))
 
     def _start(self, fold: Training, settings: TrainingSettings) -> Run:
@@ -252,8 +250,8 @@ class NetworkModel(Model):
         classes, weights = self._classes(labels), np.ones(len(labels))
         sides = np.flatnonzero(~held), np.flatnonzero(held)
         if self.settings.class_weights:
-            for side in sides:
-                weights[side] = rules.balancing_weights(classes[side])
+            for side in filter(len, sides):
+                weights[side] = class_weights(classes[side])
         ratings = ((labels - self.target_mean) / self.target_spread).astype(np.float32)
         targets = classes if self.task.classes else ratings
         return Examples(inputs, targets, weights, np.zeros_like(classes), *sides)
