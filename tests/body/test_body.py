@@ -181,3 +181,30 @@ def test_xdf_streams_share_one_clock(tmp_path):
         (50, 1, 2)
     )
     assert body.traces["ecg"].between(2, 2.01).tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("head", "per_second", "value"),
+    [
+        ("Time (min),EDA", 1 / 60, 20),
+        ("Time,EDA\ns,µS", 1, 20),
+        ("Time,EDA\n(ms),(kOhm)", 1000, 50),
+    ],
+)
+def test_units_come_from_the_heading_or_the_row_below(tmp_path, head, per_second, value):
+    rows = "".join(f"{time_s * per_second},{value}\n" for time_s in TIMES_S)
+    (tmp_path / "a.csv").write_text(f"{head}\n{rows}", encoding="utf-8")
+    skin = read_body(tmp_path / "a.csv").traces["skin"]
+    assert (skin.rate_hz, skin.samples[0]) == (100, 20)
+
+
+def test_a_missing_cell_is_no_marker(read):
+    body = read({"time": TIMES_S, "ecg": 1, "event": np.where(TIMES_S == 2, "go", "n/a")})
+    assert [(marker.time_s, marker.label) for marker in body.markers] == [(2, "go")]
+
+
+def test_an_edf_with_a_damaged_header_is_refused(tmp_path):
+    content = edfio.Edf([edfio.EdfSignal(TIMES_S, 100, label="ECG")]).to_bytes()
+    (tmp_path / "a.edf").write_bytes(content[:252] + b"0   " + content[256:])
+    with pytest.raises(InputError, match=r"a\.edf: It cannot be read"):
+        read_body(tmp_path / "a.edf")

@@ -3,9 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from statistics import median_low, mode
@@ -16,7 +16,10 @@ SEPARATORS = "\t;,|"
 HEAD_ROWS = 120
 HEAD_CHARACTERS = 2**18
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
-UNIT = re.compile(r"-|%|°|[mµu]?[sV]|sec|[mc]m|px|deg|Hz|years|[(\[][^\d].{0,12}[)\]]|\(\d-\d+\)")
+UNIT = re.compile(
+    r"-|%|°|[mµμun]?[sSV]|m?sec|(milli)?seconds|min|[kK]?([oO]hms?|Ω)|[mc]m|px|deg|Hz|years"
+    r"|[(\[][^\d].{0,12}[)\]]|\(\d-\d+\)"
+)
 SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
@@ -27,13 +30,14 @@ class Layout:
     """How a table is written.
 
     `header_line` is where the header ends, a row of units included. `usual_fields` counts the
-    fields of most rows under it.
+    fields of most rows under it. `units` holds the row of units by column, without brackets.
     """
 
     separator: str
     header_line: int
     columns: tuple[str, ...]
     usual_fields: int
+    units: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def check_fits(self, fields: Sequence[str], path: str | Path, line: int) -> None:
         """Refuse a row with more fields than the header, unless separators only trail it."""
@@ -123,13 +127,15 @@ def _candidate(head: str, separator: str, wanted: set[str]) -> tuple[tuple, Layo
     place, hits = _find_header([fields for _, fields in rows], wanted)
     line, header = rows[place]
     body = rows[place + 1 :]
-    if len(body) > 1 and _is_units(body[0][1], body[1][1]):
-        line, body = body[0][0], body[1:]
-    widths = [len(fields) for _, fields in body] or [len(header)]
     columns = tuple(name.strip() for name in header)
+    units = {}
+    if len(body) > 1 and _is_units(body[0][1], header, body[1][1]):
+        (line, cells), *body = body
+        units = {name: cell.strip(" ()[]") for name, cell in zip(columns, cells, strict=False)}
+    widths = [len(fields) for _, fields in body] or [len(header)]
     fitting = sum(_extent(header) <= width <= len(header) + 1 for width in widths) / len(widths)
     score = (hits, _extent(header) > 1, round(fitting, 1), -place, separator != ",")
-    return score, Layout(separator, line, columns, mode(widths))
+    return score, Layout(separator, line, columns, mode(widths), units)
 
 
 def _find_header(rows: list[list[str]], wanted: set[str]) -> tuple[int, int]:
@@ -149,11 +155,13 @@ def _find_header(rows: list[list[str]], wanted: set[str]) -> tuple[int, int]:
     return (best, hits[best]) if hits[best] else (likely, 0)
 
 
-def _is_units(fields: Sequence[str], below: Sequence[str]) -> bool:
+def _is_units(fields: Sequence[str], header: Sequence[str], below: Sequence[str]) -> bool:
     """Whether a row only gives units, such as `ms` or `[mm]`, for the numbers below it."""
     cells = [cell.strip() for cell in fields]
-    if set(cells) == {"-"} or not all(map(UNIT.fullmatch, filter(None, cells))):
-        return False  # dashes throughout are a lost sample
+    # Dashes throughout are a lost sample, unless there is a time, which that would still have.
+    is_lost = set(cells) == {"-"} and not any("time" in name.casefold() for name in header)
+    if is_lost or not all(map(UNIT.fullmatch, filter(None, cells))):
+        return False
     return any(
         unit and NUMBER.fullmatch(cell.strip()) for unit, cell in zip(cells, below, strict=False)
     )

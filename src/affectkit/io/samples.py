@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -54,6 +54,17 @@ class SampleFile:
         if len(above) < layout.header_line:
             above, body = [*above, body], ""
         return cls(Path(path), layout, "\n".join(above[:-1]), body.encode())
+
+    def named(self, names: Sequence[str]) -> Self:
+        """Give names to a table whose first row of samples was taken for its header."""
+        layout = self.layout
+        first_row = layout.separator.join(layout.columns).encode()
+        layout = replace(layout, header_line=layout.header_line - 1, columns=tuple(names))
+        return replace(self, layout=layout, body=first_row + b"\n" + self.body)
+
+    def unit_of(self, column: str) -> str:
+        """What the row of units under the header says of a column, if there is one."""
+        return self.layout.units.get(self.find(column) or "", "")
 
     @property
     def columns(self) -> tuple[str, ...]:

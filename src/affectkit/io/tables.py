@@ -43,6 +43,7 @@ __all__ = [
 MOST_TABLE_BYTES = 512 * MEGABYTE
 MOST_CELLS = 100_000_000
 BATCH_CELLS = 500_000
+FENCE = "```"  # It closes a table that was copied out of Markdown.
 
 
 def read_table(path: str | Path, expect: Sequence[str] = ()) -> pd.DataFrame:
@@ -85,7 +86,7 @@ def _body_rows(text: str, layout: Layout, path: str | Path) -> Iterator[Row]:
     width = len(header)
     line, fields = 0, [""]
     for line, fields in checked_rows(text, layout.separator, path):
-        if line > layout.header_line and fields != header:
+        if line > layout.header_line and fields != header and fields != [FENCE]:
             layout.check_fits(fields, path, line)
             yield line, (fields + [""] * width)[:width] if len(fields) != width else fields
     if line > layout.header_line + 1:

@@ -148,3 +148,19 @@ def test_a_run_of_empty_rows_without_times_is_a_gap(tmp_path):
     table.iloc[:100] = np.nan
     eeg = read(tmp_path, table.to_csv(index=False), rate_hz=100)
     assert_allclose(eeg.samples_uv, table.T, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("head", "per_second", "per_microvolt"),
+    [
+        ("Time (min),F3", 1 / 60, 1),
+        ("Time,F3\nmin,mV", 1 / 60, 1e-3),
+        ("Time,F3\n[ms],[V]", 1000, 1e-6),
+        ("Time,F3\n-,-", 1, 1),
+    ],
+)
+def test_units_come_from_the_heading_or_the_row_below(tmp_path, head, per_second, per_microvolt):
+    rows = (f"{row / 250 * per_second},{SAMPLES_UV[row, 0] * per_microvolt}" for row in range(N))
+    eeg = read(tmp_path, [head, *rows])
+    assert eeg.rate_hz == 250
+    assert_allclose(eeg.samples_uv[0], SAMPLES_UV[:, 0], atol=1e-3)

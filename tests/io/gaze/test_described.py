@@ -117,3 +117,9 @@ def test_flaws_in_time_are_mended_and_noted(read, stamps, pupils, note):
 def test_what_cannot_be_read_rightly_is_refused(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("rows", ["0,250,1,2\n300,400,3,4\n", "0,0.25,1,2\n0.3,0.4,3,4\n"])
+def test_the_durations_of_events_tell_their_unit(read, rows):
+    events = read("onset,duration,x_deg,y_deg\n" + rows).events
+    assert_allclose(events[["onset_s", "duration_s"]], [[0, 0.25], [0.3, 0.4]])

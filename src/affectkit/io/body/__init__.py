@@ -5,6 +5,7 @@ from pathlib import Path
 
 from affectkit.errors import InputError, listed
 from affectkit.io.body.options import BodyOptions
+from affectkit.io.damage import reading
 from affectkit.signals.body.recording import Body
 
 __all__ = ["FORMATS", "BodyOptions", "read_body"]
@@ -25,11 +26,6 @@ def read_body(path: str | Path, options: BodyOptions | None = None) -> Body:
             f"{path}: '{path.suffix}' is no known kind of body file. Use {listed(FORMATS)}."
         )
     module, function = FORMATS[path.suffix.lower()].split(".")
-    try:
-        return getattr(import_module(f"{__name__}.{module}"), function)(
-            path, options or BodyOptions()
-        )
-    except InputError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise InputError(f"{path}: {error}") from error
+    read = getattr(import_module(f"{__name__}.{module}"), function)
+    with reading(path, "body"):
+        return read(path, options or BodyOptions())

@@ -16,15 +16,8 @@ from affectkit.signals.recording import Marker
 
 def read_body_edf(path: Path, options: BodyOptions) -> Body:
     read = edfio.read_bdf if path.suffix.lower() == ".bdf" else edfio.read_edf
-    try:
-        check_length(path)
-        file = read(path, header_encoding="latin-1")
-    except InputError:
-        raise
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"It cannot be read as {path.suffix} ({error}). Export it again."
-        ) from error
+    check_length(path)
+    file = read(path, header_encoding="latin-1")
     if file.reserved[3:5] == "+D" and not file.is_continuous:
         raise InputError("The recording was paused. Export each part as a continuous file.")
     places, notes = find_signals(file.labels, options)

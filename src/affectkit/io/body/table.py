@@ -9,12 +9,12 @@ from affectkit.errors import InputError
 from affectkit.io.body.channels import convert_skin, find_signals, words
 from affectkit.io.body.options import BodyOptions
 from affectkit.io.body.stamped import even_traces
+from affectkit.io.device_columns import SECONDS_PER, marker_runs
 from affectkit.io.tables import SampleFile
 from affectkit.signals.body.recording import Body, Trace
 from affectkit.signals.recording import Marker
 
 _TIME_WORDS = {"time", "timestamp", "timestamps", "onset", "seconds"}
-_SECONDS_PER = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 def read_body_table(path: Path, options: BodyOptions) -> Body:
@@ -43,7 +43,7 @@ def read_body_samples(file: SampleFile, options: BodyOptions) -> Body:
 
     clock_s = None
     if time:
-        stamps_s = _seconds(rows[time], options, notes)
+        stamps_s = _seconds(rows[time], f"{time} {file.unit_of(time)}", options, notes)
         known = {kind: rows[name].notna().to_numpy() for kind, name in columns.items()}
         stamped = {
             kind: (stamps_s[known[kind]], rows[name].to_numpy()[known[kind]])
@@ -60,18 +60,20 @@ def read_body_samples(file: SampleFile, options: BodyOptions) -> Body:
         raise InputError(
             "It has no column of times. Give rate_hz or time_column under [body] in study.toml."
         )
-    notes += convert_skin(traces, columns.get("skin", ""), options)
-    markers = _markers(rows[marker], times_s) if marker else ()
+    if skin := columns.get("skin"):
+        notes += convert_skin(traces, f"{skin} {file.unit_of(skin)}", options)
+    runs = marker_runs(rows[marker]) if marker else []
+    markers = tuple(Marker(float(times_s[start]), label) for start, _, label in runs)
     return Body(traces, markers=markers, clock_s=clock_s, notes=(*reading_notes, *notes))
 
 
-def _seconds(stamps: pd.Series, options: BodyOptions, notes: list[str]) -> np.ndarray:
+def _seconds(stamps: pd.Series, heading: str, options: BodyOptions, notes: list[str]) -> np.ndarray:
     if stamps.isna().any():
         raise InputError(
             f"Line {stamps.isna().idxmax()} has no time. Fill it in, or remove the row."
         )
     unit: str | None = options.time_unit or next(
-        (word for word in words(str(stamps.name)) if word in _SECONDS_PER), None
+        (word for word in words(heading) if word in SECONDS_PER), None
     )
     if unit is None:
         step = np.ptp(stamps) / (len(stamps) - 1)
@@ -81,13 +83,4 @@ def _seconds(stamps: pd.Series, options: BodyOptions, notes: list[str]) -> np.nd
             )
         unit = "s" if step < 0.45 else "ms"  # no body signal is sampled under twice a second
         notes += [f"'{stamps.name}' was read as milliseconds."] if unit == "ms" else []
-    return stamps.to_numpy() * _SECONDS_PER[unit]
-
-
-def _markers(cells: pd.Series, times_s: np.ndarray) -> tuple[Marker, ...]:
-    """One marker where a code begins; devices repeat it for as long as it lasts."""
-    codes = cells.str.replace(r"[.,]0+$", "", regex=True)
-    begins = (
-        (codes != codes.shift()) & ~codes.str.casefold().isin(["", "0", "nan", "na"])
-    ).to_numpy()
-    return tuple(map(Marker, times_s[begins].tolist(), codes[begins]))
+    return stamps.to_numpy() * SECONDS_PER[unit]

@@ -1,8 +1,7 @@
 """EEG files of every format, and arrays and MNE objects, as `EEG` recordings."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from affectkit.errors import InputError, listed
+from affectkit.io.damage import reading
 from affectkit.io.eeg import brainvision
 from affectkit.io.eeg.arrays import stored_array
 from affectkit.io.eeg.channels import Channel
@@ -67,7 +67,7 @@ def read_eeg(path: Path | str, options: EEGOptions | None = None, with_samples: 
     Without samples it has no channels, which is a quick way to its markers and its length.
     """
     path, options = Path(path), options or EEGOptions()
-    with _reading(path):
+    with reading(path, "EEG"):
         opener = "through_mne:open_bids" if _is_in_bids(path) else _opener(path, FORMATS)
         return resolve_name(f"{__name__}.{opener}")(path, options).to_eeg(options, with_samples)
 
@@ -75,7 +75,7 @@ def read_eeg(path: Path | str, options: EEGOptions | None = None, with_samples: 
 def read_epochs(path: Path | str, options: EEGOptions | None = None) -> dict[str, EEG]:
     """Read an epoched file into its epochs, named '1', '2', ...; an event is a marker."""
     path, options = Path(path), options or EEGOptions()
-    with _reading(path):
+    with reading(path, "EEG"):
         opener = resolve_name(f"{__name__}.{_opener(path, EPOCH_FORMATS)}")
         return _numbered(opener(path, options), options)
 
@@ -150,26 +150,3 @@ def _opener(path: Path, formats: dict[str, str]) -> str:
 
 def _numbered(epochs: Sequence[Stored], options: EEGOptions) -> dict[str, EEG]:
     return {str(number): epoch.to_eeg(options) for number, epoch in enumerate(epochs, start=1)}
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    """Name the file in every error. Libraries raise all kinds of them on a damaged file."""
-    if not path.exists():
-        raise InputError(f"{path}: There is no such file. Check its name and folder.")
-    if path.is_file() and path.stat().st_size == 0:
-        raise InputError(f"{path}: The file is empty. Copy or export it again.")
-    try:
-        yield
-    except InputError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise type(error)(f"{path}: {error}") from error
-    except MemoryError:
-        raise
-    except Exception as error:
-        cause = str(error).partition(", please report")[0]
-        raise InputError(
-            f"{path}: It cannot be read as a {path.suffix} EEG file ({cause}). It may be damaged, "
-            "cut off or of another format; copy or export it again."
-        ) from error

@@ -1,17 +1,18 @@
 """EEG from a table with a column for each channel, and perhaps for time stamps and markers."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError
+from affectkit.io.device_columns import SECONDS_PER, marker_runs
 from affectkit.io.eeg.channels import Channel, sort_channels
 from affectkit.io.eeg.options import EEGOptions, microvolts_per
 from affectkit.io.eeg.stored import NO_RATE, Stored
 from affectkit.io.eeg.timing import Timeline, fit_timeline
 from affectkit.io.layout import NUMBER, split_rows
+from affectkit.io.numerals import MISSING
 from affectkit.io.tables import SampleFile, is_missing, is_numeric, to_numbers
 from affectkit.signals.eeg.names import standard_name
 from affectkit.signals.recording import Marker
@@ -20,7 +21,6 @@ _TIME_COLUMN = re.compile(
     r"(?:(?:lsl|unix)[ _]?)?(?:time[ _]?stamps?|times?|t|seconds)"
     r"(?::.*|[ _(\[]+(?P<unit>\w+)[)\]]?)?"
 )
-_SECONDS_PER = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _LABEL_AND_REMARK = re.compile(r"(.+?)(?: *[(\[](.*)[)\]]|_([uµmn]v))", re.IGNORECASE)
 _SLOWEST_HZ = 20  # Time units differ by 1,000, so just one gives a rate from this to 20 kHz.
 _COUNTER_RANGE = 256
@@ -62,7 +62,11 @@ def stored_table(
     timeline = _timeline(stamps, counts, declared_hz or options.rate_hz, file)
     slots = np.append(timeline.slots, timeline.slots[-1] + 1)
     row_times_s = slots[np.append(0, is_sample.cumsum())] / timeline.rate_hz
-    markers = [marker for name in events for marker in _markers(frame[name], row_times_s)]
+    markers = [
+        Marker(float(row_times_s[start]), label, float(row_times_s[stop] - row_times_s[start]))
+        for name in events
+        for start, stop, label in marker_runs(frame[name])
+    ]
     channels = [
         channel._replace(kind="read") if kind == "trigger" else channel
         for channel, kind in zip(channels, kinds, strict=True)
@@ -72,14 +76,15 @@ def stored_table(
 
 def _channels(file: SampleFile, time_column: str | None, unit: str) -> list[Channel]:
     """Beside columns named for electrodes, and where they hold text, columns are not EEG."""
-    channels = [_channel(name, unit) for name in file.columns]
+    stated = {name: own for name, own in file.layout.units.items() if microvolts_per(own)}
+    channels = [_channel(name, stated.get(name, unit)) for name in file.columns]
     rows = split_rows(file.body[:50_000].decode(errors="ignore"), file.layout.separator)
     cells = dict(zip(file.layout.columns, next(rows, (0, []))[1], strict=False))
     has_electrodes = any(_is_electrode(channel.label) for channel in channels)
 
     def is_doubtful(name: str, channel: Channel) -> bool:
         cell = cells.get(name, "").strip()
-        is_text = cell.lower() not in ("", "nan", "na") and not NUMBER.fullmatch(cell)
+        is_text = cell not in MISSING and not NUMBER.fullmatch(cell)
         return not _is_electrode(channel.label) and (has_electrodes or is_text)
 
     return [
@@ -153,15 +158,15 @@ def _seconds(stamps: pd.Series, declared_hz: float | None, file: SampleFile) -> 
         span = np.median(
             (values[known[lag:]] - values[known[:-lag]]) / (known[lag:] - known[:-lag])
         )
-        values = values * _seconds_per(str(stamps.name), float(span), declared_hz)
+        values = values * _seconds_per(str(stamps.name), float(span), declared_hz, file)
     return np.interp(np.arange(len(values)), known, values[known])
 
 
-def _seconds_per(heading: str, step: float, declared_hz: float | None) -> float:
+def _seconds_per(heading: str, step: float, declared_hz: float | None, file: SampleFile) -> float:
     """The unit of a time column, by its heading or else by the step from row to row."""
     named = _TIME_COLUMN.fullmatch(heading.lower())
-    if named and named["unit"] in _SECONDS_PER:
-        return _SECONDS_PER[named["unit"]]
+    if (unit := (named and named["unit"]) or file.unit_of(heading)) in SECONDS_PER:
+        return SECONDS_PER[unit]
     if step == 1 and declared_hz:  # It counts samples.
         return 1 / declared_hz
     return next((size for size in (1, 1e-3, 1e-6) if step * size <= 1 / _SLOWEST_HZ), 1e-9)
@@ -181,15 +186,3 @@ def _clock_s(stamps: pd.Series, file: SampleFile) -> np.ndarray:
         )
     seconds, day_s = times.dt.total_seconds().to_numpy(), 24 * 3600
     return seconds + day_s * np.cumsum(np.diff(seconds, prepend=seconds[0]) < 60 - day_s)
-
-
-def _markers(cells: pd.Series, row_times_s: np.ndarray) -> Sequence[Marker]:
-    """One marker for each run of a code or a text; zero and empty mean none."""
-    labels = cells.mask(is_missing(cells), "").str.replace(r"^(-?\d+)[.,]0*$", r"\1", regex=True)
-    codes, names = pd.factorize(labels.mask(labels == "0", ""))
-    edges = np.flatnonzero(np.diff(codes, prepend=-1, append=-1))
-    return [
-        Marker(float(row_times_s[start]), label, float(row_times_s[stop] - row_times_s[start]))
-        for start, stop, label in zip(edges, edges[1:], names[codes[edges[:-1]]], strict=False)
-        if label
-    ]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from affectkit.io.eeg.columns import stored_table
@@ -70,18 +69,10 @@ def _headerless(file: SampleFile, options: EEGOptions) -> Stored:
     board = _BRAINFLOW_BOARDS.get(len(first_row))
     if board and re.match(r"1\d{9}\b|1\.\d+E\+?0?9$", first_row[-2], re.IGNORECASE):
         names = [*_openbci_columns(board[0], len(first_row) - 2), "Timestamp", "Marker"]
-        return stored_table(_named(file, names), options, board[1], "uV", _COUNTER)
+        return stored_table(file.named(names), options, board[1], "uV", _COUNTER)
     numbers = [str(place + 1) for place in range(len(first_row))]
-    stored = stored_table(_named(file, numbers), options, _declared_hz(file.preamble))
+    stored = stored_table(file.named(numbers), options, _declared_hz(file.preamble))
     return stored if options.channels else stored.numbered()
-
-
-def _named(file: SampleFile, names: Sequence[str]) -> SampleFile:
-    """Give names to a table whose first row of samples was taken for its header."""
-    layout = file.layout
-    first_row = layout.separator.join(layout.columns).encode()
-    layout = replace(layout, header_line=layout.header_line - 1, columns=tuple(names))
-    return replace(file, layout=layout, body=first_row + b"\n" + file.body)
 
 
 def _openbci(text: str, path: Path, options: EEGOptions) -> Stored:
@@ -94,7 +85,7 @@ def _openbci(text: str, path: Path, options: EEGOptions) -> Stored:
         if re.search(r", -?\d+,\d+, ", text[:_HEAD_CHARACTERS]):  # Decimal commas.
             text = text.replace(", ", ";")
         file = SampleFile.from_text(text, path, find_layout(text, path))
-        file = _named(file, _old_openbci_columns(file.columns, comments))
+        file = file.named(_old_openbci_columns(file.columns, comments))
     return stored_table(file, options, _declared_hz(comments), "uV", file.find(_COUNTER))
 
 

@@ -151,7 +151,7 @@ def _add_physio_events(draft: Draft, path: Path, per_second: float, eye: str) ->
         columns = by_role.take(columns, columns["event"] != "n/a")
         # The standard asks for seconds, but its own example counts as the time stamps do.
         unit = described.named_unit(sidecar.about("duration", "Units"), "time")
-        too_long = (columns["duration"] > 10).sum() > len(columns["duration"]) / 2
+        too_long = described.too_long_for_seconds(columns["duration"])
         divisor = UNITS_PER_SECOND[unit] if unit else per_second if too_long else 1
         columns["duration"] = columns["duration"] / divisor
         columns["event"] = np.where(columns.get("closed", 0) == 1, "blink", columns["event"])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +43,7 @@ PLAIN = {
     "event": "kind",
 }
 SIGNALS = ("x", "y", "pupil", "fixation", "event", "duration")
+LONGEST_USUAL_EVENT_S = 10
 VALID_WORDS = {"1": True, "true": True, "valid": True, "yes": True}
 VALID_WORDS |= {"0": False, "false": False, "invalid": False, "no": False}
 
@@ -112,9 +112,7 @@ def read(file: SampleFile, options: GazeOptions) -> Draft:
         if role.endswith("valid"):
             columns[role] = _flags(columns[role], columns["line"], roles[role], file.path)
     if "duration" in roles and "time" in roles:
-        for role in "time", "duration":
-            unit = options.time_unit or named_unit(roles[role], "time") or "s"
-            columns[role] = columns[role] / UNITS_PER_SECOND[unit]
+        _time_events(columns, roles, options, notes)
         draft = by_role.draft_events(columns, file.path, notes)
     else:
         _add_time(columns, roles, file.path, options, notes)
@@ -157,6 +155,24 @@ def _evident_unit(axes: list[np.ndarray], draft: Draft) -> str:
     )
 
 
+def too_long_for_seconds(durations: np.ndarray) -> bool:
+    """Whether most of these durations of eye events must be in a smaller unit."""
+    return bool((durations > LONGEST_USUAL_EVENT_S).sum() > len(durations) / 2)
+
+
+def _time_events(columns: Columns, roles: Roles, options: GazeOptions, notes: list[str]) -> None:
+    """Bring onsets and durations to seconds. Where no unit is stated, the durations tell it."""
+    units = {
+        role: options.time_unit or named_unit(roles[role], "time") for role in ("time", "duration")
+    }
+    unstated = "s"
+    if not units["duration"] and too_long_for_seconds(columns["duration"]):
+        unstated = "ms"
+        notes.append("Times without a unit were read as ms: no eye event lasts so many seconds.")
+    for role, unit in units.items():
+        columns[role] = columns[role] / UNITS_PER_SECOND[unit or unstated]
+
+
 def _add_time(
     columns: Columns, roles: Roles, path: Path, options: GazeOptions, notes: list[str]
 ) -> None:
@@ -187,10 +203,6 @@ def _flags(cells: np.ndarray, lines: np.ndarray, name: str, path: Path) -> np.nd
 
 def _numbered_if_headless(file: SampleFile) -> SampleFile:
     """Put a first row of numbers back among the samples, and call the columns 1, 2, 3 and so on."""
-    layout = file.layout
     if not file.columns or not all(NUMBER.fullmatch(name) for name in file.columns):
         return file
-    numbers = tuple(str(at + 1) for at in range(len(layout.columns)))
-    first_row = layout.separator.join(layout.columns).encode() + b"\n"
-    layout = replace(layout, columns=numbers, header_line=layout.header_line - 1)
-    return replace(file, layout=layout, body=first_row + file.body)
+    return file.named([str(at + 1) for at in range(len(file.layout.columns))])
