@@ -154,3 +154,11 @@ def test_real_recordings_are_scored_with_only_a_study_toml(shared_data, tmp_path
     assert predictions["true"].value_counts().to_dict() == counts
     if name == "eeglab":
         assert (predictions["true"] == predictions["predicted"]).mean() > 0.6
+
+
+@pytest.mark.parametrize("markers", [[], MARKERS])
+def test_a_lone_recording_is_one_trial_unless_its_markers_last(tmp_path, markers):
+    whole = read_study(write_edf(tmp_path / "a.edf", markers))
+    np.testing.assert_array_equal(spans(whole), [[0, np.nan]])
+    assert ("'stop' (2)" in texts(whole)) == bool(markers)
+    assert spans(read_study(write_edf(tmp_path / "b.edf", [(3, "film", 8)]))) == [[3, 8]]

@@ -106,3 +106,50 @@ def test_another_inventory_is_not_scored_as_the_bfi_44():
     study = study_of(**{f"bfi{item}": [3] for item in range(1, 11)})
     assert "openness" not in study.trials
     assert "10 BFI items" in texts(study)
+
+
+HEADER, TRIALS = "subject,clip,rt,valence\n", "p1,a,0.5,7\np1,b,0.6,2\np2,a,0.4,6\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (HEADER + "id,file name,seconds,1 to 9\n" + TRIALS, 2),
+        (HEADER + "---,---,---,---\n" + TRIALS, 2),
+        (HEADER + TRIALS + "Exported 2024\n", 5),
+        (HEADER + TRIALS + "\nNote: p2 moved, so we stopped\n", 6),
+        ("```csv\n" + HEADER + TRIALS + "```\n", None),
+    ],
+)
+def test_units_and_remarks_are_no_trials(tmp_path, text, line):
+    study = read_study(folder_with(tmp_path, trials_csv=text))
+    assert study.trials["subject"].tolist() == ["p1", "p1", "p2"]
+    assert [note.place for note in study.notes] == ([f"trials.csv, line {line}"] if line else [])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "ann,a,,\n" + TRIALS,
+        "ann,a,0.3,none given\n" + TRIALS,
+        TRIALS + "Ann de Wit,a,,3\n",
+        TRIALS + "p2\n",
+    ],
+)
+def test_incomplete_trials_are_kept(tmp_path, rows):
+    assert len(read_study(folder_with(tmp_path, trials_csv=HEADER + rows))) == 4
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"trials_csv": "subject\np1\n", "stimuli_csv": "stimulus,genre\n"}, "header but no rows"),
+        ({"study_toml": "", "p1_csv_gz": "a" * 5000}, "p1.csv.gz: cannot be read"),
+        ({"study_toml": '[files]\neeg = "**.edf"'}, "no pattern of files"),
+        ({"study_toml": '[files]\neeg = "{1}.edf"'}, "no pattern of files"),
+        ({"study_toml": '[files]\neeg = "C:\\Users"'}, "forward slashes"),
+    ],
+)
+def test_a_broken_folder_is_refused_with_its_cause(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        read_study(folder_with(tmp_path, **files))

@@ -92,3 +92,21 @@ def test_new_trials_are_labelled_in_a_model_s_coding():
     assert labels_for(study, "valence:5", ["low", "high"])[:2].tolist() == [1, 1]
     assert labels_for(study, "valence:continuous", [])[:2].tolist() == [8, 9]
     assert np.isnan(labels_for(study, "arousal:5", ["low", "high"])).all()
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["0", "1", "-", "missing"], ["0", "1", None, None]),
+        (["a", "b", ".", "", "?"], ["a", "b", None, None, None]),
+        (["+", "-", "none"], ["+", "-", "none"]),
+        (["1000001", "1000002"], ["1000001", "1000002"]),
+    ],
+)
+def test_each_label_is_a_class_and_a_missing_one_is_none(cells, labels):
+    assert named(read_target(study_of(task=cells), "task")) == labels
+
+
+def test_a_rest_recording_may_have_a_word_among_class_codes():
+    study = study_of(task=["0", "1", "rest"], baseline=["", "", "true"])
+    assert named(read_target(study, "task")) == ["0", "1", None]

@@ -157,6 +157,8 @@ def _refuse_two_spellings(cells: pd.Series, name: str) -> None:
 
 def _join(study: Study, facts: pd.DataFrame, key: str, name: str) -> Study:
     _require_key(facts, key, name)
+    if facts.empty:
+        raise InputError(f"{name} has a header but no rows. Fill it in, or remove the file.")
     keys = facts[key].str.casefold()
     if len(twice := facts[keys.duplicated(keep=False)]):
         raise InputError(

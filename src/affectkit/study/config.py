@@ -75,7 +75,8 @@ class Config:
             return cls(tomllib.loads(read_text(path)) if path.exists() else {}, folder)
         except tomllib.TOMLDecodeError as error:
             raise InputError(
-                f"{path}: {error}. Put text in quotes and write decimals with a point."
+                f"{path}: {error}. Put text in quotes, and write decimals with a point and paths "
+                "with forward slashes."
             ) from None
 
     @property

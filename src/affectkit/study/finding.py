@@ -26,6 +26,7 @@ DEVICE_WORDS = re.compile(
     re.I,
 )
 OTHER_FOLDERS = re.compile(r"\..*|stim.*|clips|derivatives|sourcedata", re.IGNORECASE)
+MISWRITTEN = re.compile(r"[^/]\*\*|\*\*[^/]|\{\d\w*\}")
 
 
 class FileOptions(BaseModel):
@@ -70,9 +71,14 @@ def find_recordings(config: Config) -> tuple[pd.DataFrame, list[Note]]:
 def match_files(folder: Path, pattern: str) -> list[Found]:
     """The files that a pattern finds; `{name}` stands for a cell and `*` for anything."""
     pattern = pattern.replace("\\", "/")
+    if not PurePosixPath(pattern).name or MISWRITTEN.search(pattern):
+        raise InputError(
+            f"'{pattern}' is no pattern of files. Write one such as raw/{{subject}}_*.edf, with "
+            "a word between braces, and ** only in place of whole folders."
+        )
     expression, names = "", set()
     for part in re.split(r"(\{\w+\}|\*+)", PurePosixPath(pattern).as_posix()):
-        if part.startswith("{") and part.endswith("}"):
+        if re.fullmatch(r"\{\w+\}", part):
             name = part[1:-1]
             expression += f"(?P={name})" if name in names else f"(?P<{name}>[^/]+?)"
             names.add(name)

@@ -5,13 +5,24 @@ from pathlib import Path
 import pandas as pd
 
 from affectkit.errors import InputError, listed
+from affectkit.io.eeg.stored import HoldsEpochs
 from affectkit.io.tables import read_table
-from affectkit.study.bids import bids_people, bids_recordings, is_bids, with_events_as_trials
+from affectkit.study.bids import (
+    bids_people,
+    bids_recordings,
+    is_bids,
+    read_events,
+    with_events_as_trials,
+)
 from affectkit.study.building import build_study
 from affectkit.study.config import Config
 from affectkit.study.finding import find_recordings
+from affectkit.study.markers import SHORTEST_TRIAL_S, describe_markers
 from affectkit.study.notes import Note
+from affectkit.study.outlines import outline
 from affectkit.study.recognising import EEG_SUFFIXES
+from affectkit.study.sources import Source
+from affectkit.study.strays import without_strays
 from affectkit.study.study import Study
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -37,10 +48,10 @@ def read_study(path: Path) -> Study:
         if (found := find_table(folder, stem)) and found != table
     ]
     if table is not None:
-        return build_study(read_table(table, expect=["subject"]), config, str(table), facts)
+        trials, notes = without_strays(read_table(table, expect=["subject"]), table.name)
+        return build_study(trials, config, str(table), facts, notes)
     if path.is_file() and path != config.path:
-        recording = pd.DataFrame({"subject": path.name.split(".")[0], "eeg": path.name}, index=[1])
-        return build_study(recording, config.with_defaults("markers", trials="*"), str(path))
+        return _lone_recording(path, config)
     if not config.path.is_file() and not is_bids(folder):
         raise InputError(
             f"{path} holds no trials.csv. Name the table itself, or draft one with "
@@ -49,6 +60,25 @@ def read_study(path: Path) -> Study:
     recordings, config, notes = list_recordings(config)
     name = f"the recordings in {folder}"
     return build_study(recordings, config, name, bids_people(folder) + facts, notes)
+
+
+def _lone_recording(path: Path, config: Config) -> Study:
+    """Its epochs or lasting markers are the trials, and else the whole of it is one."""
+    table = pd.DataFrame({"subject": path.name.split(".")[0], "eeg": path.name}, index=[1])
+    notes = []
+    try:
+        events = read_events(path)
+        markers = events[0] if events else outline(Source(path), "eeg", config).markers
+    except HoldsEpochs:
+        has_trials = True
+    else:
+        has_trials = any(marker.duration_s >= SHORTEST_TRIAL_S for marker in markers)
+    if has_trials or config.tables.get("markers"):
+        config = config.with_defaults("markers", trials="*")
+    elif markers:
+        text = "The whole recording is one trial; to cut it, add [markers] to a study.toml."
+        notes.append(Note(f"{text} {describe_markers(markers)}"))
+    return build_study(table, config, str(path), notes=notes)
 
 
 def list_recordings(config: Config) -> tuple[pd.DataFrame, Config, list[Note]]:

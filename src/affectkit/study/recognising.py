@@ -2,8 +2,10 @@
 
 import gzip
 import re
+import zlib
 from pathlib import Path
 
+from affectkit.errors import InputError
 from affectkit.signals.eeg.names import standard_name
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
@@ -49,8 +51,12 @@ def modalities_of(path: Path) -> list[str]:
 
 def _head(path: Path) -> str:
     """Enough to find plain words in, whatever the encoding."""
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-        return file.read(HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore").lower()
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            head = file.read(HEAD_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read ({error}). Copy it again, or move it.") from error
+    return head.replace(b"\0", b"").decode("ascii", "ignore").lower()
 
 
 def _in_text(head: str) -> list[str]:

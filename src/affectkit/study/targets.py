@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from affectkit.errors import InputError, listed
 from affectkit.io.tables import is_numeric
@@ -12,7 +13,8 @@ from affectkit.study.notes import Note
 from affectkit.study.scales import scale_of
 from affectkit.study.study import Study
 
-UNLABELLED = ("", "na", "n/a", "nan", "#n/a")
+# Fewer than the spellings of a missing number: "none" and "-" may well be classes.
+UNLABELLED = ("", "?", "na", "n/a", "n.a", "nan", "#n/a", "<na>")
 LEVELS = {1: ("low", "high"), 2: ("low", "medium", "high")}
 # More distinct numbers than this in a bare column are more likely ratings than class codes.
 MOST_CODES = 3
@@ -155,7 +157,7 @@ def _mapped(emotions: Target, members: Mapping[str, tuple[str, ...]]) -> Target:
 
 def _from_classes(study: Study, spec: str, column: str, trust_numbers: bool) -> Target:
     cells = study.trials[column]
-    cells = cells.where(~cells.str.casefold().isin(UNLABELLED) & ~study.trials["baseline"], "")
+    cells = cells.mask(_folded(cells).isin(UNLABELLED) | study.trials["baseline"], "")
     filled = cells[cells != ""]
     numeric = filled.str.fullmatch(r"[-+]?\d+([.,]\d*)?")
     if not trust_numbers and filled[numeric].nunique() > MOST_CODES and numeric.mean() > 0.5:
@@ -165,8 +167,10 @@ def _from_classes(study: Study, spec: str, column: str, trust_numbers: bool) -> 
             f"or {column}:classes if the numbers are class codes."
         )
     if len(filled) and is_numeric(cells):
-        cells = cells.mask(cells != "", [f"{value:g}" for value in study.numbers(column)])
-    folded = cells.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        labelled = replace(study, trials=study.trials.assign(**{column: cells}))
+        numbers = labelled.numbers(column)
+        cells = pd.Series(np.where(np.isnan(numbers), "", np.char.mod("%.15g", numbers)))
+    folded = _folded(cells)
     names = cells[cells != ""].groupby(folded).agg(lambda spellings: spellings.mode().iloc[0])
     if len(names) > MOST_CLASSES:
         raise InputError(f"'{column}' has {len(names)} classes; the limit is {MOST_CLASSES}.")
@@ -179,6 +183,11 @@ def _from_classes(study: Study, spec: str, column: str, trust_numbers: bool) -> 
     ]
     labels = np.where(codes < 0, np.nan, codes)
     return Target(spec, (column,), labels, tuple(names), f"the classes of {column}", tuple(notes))
+
+
+def _folded(labels: pd.Series) -> pd.Series:
+    """What the spellings of one label have in common."""
+    return labels.str.normalize("NFKC").str.casefold().str.rstrip(".")
 
 
 def _from_cuts(study: Study, spec: str, column: str, form: str) -> Target:
