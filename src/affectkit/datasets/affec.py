@@ -8,8 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from affectkit.datasets.arrays import member, opening
-from affectkit.datasets.layout import Contents, Files
-from affectkit.errors import InputError, suggest
+from affectkit.datasets.layout import Contents, Files, require_columns
 from affectkit.io.layout import Layout
 from affectkit.io.tables import SampleFile, read_table
 from affectkit.io.text import read_text
@@ -56,9 +55,7 @@ def contents(files: Files, shipped: bool) -> Contents:
 
 def _read(path: Path, *columns: str) -> pd.DataFrame:
     table = read_table(path, expect=columns)
-    for name in columns:
-        if name not in table:
-            raise InputError(f"{path} has no column '{name}'. {suggest(name, table.columns)}")
+    require_columns(table, columns, path)
     return table.replace("n/a", "")
 
 

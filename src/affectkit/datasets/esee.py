@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from affectkit.datasets.layout import Contents, Files
-from affectkit.errors import InputError, suggest
+from affectkit.datasets.layout import Contents, Files, require_columns
+from affectkit.errors import InputError
 from affectkit.io.tables import read_table, to_numbers
 from affectkit.study.notes import Note
 
@@ -56,9 +56,7 @@ def _find(files: Files, table: str) -> dict[tuple[int, int], Path]:
 
 def _read_ratings(path: Path) -> dict[str, float]:
     table = read_table(path, expect=RATINGS).rename(columns=str.casefold)
-    for name in RATINGS:
-        if name not in table:
-            raise InputError(f"{path} has no column '{name}'. {suggest(name, table.columns)}")
+    require_columns(table, RATINGS, path)
     if len(table) != 1:
         raise InputError(f"{path} has {len(table)} rows of ratings, not one. Export it again.")
     return {name: float(to_numbers(table[name], path)[0]) for name in RATINGS}

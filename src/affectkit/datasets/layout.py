@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from affectkit.errors import InputError
+from affectkit.errors import InputError, suggest
 from affectkit.signals.recording import Recording
 from affectkit.study.notes import Note
 from affectkit.study.sources import PartsReader, Source
@@ -88,6 +88,12 @@ class Contents:
                 continue
             absent = (f"{person} session {one}" for one in sessions if (person, one) not in present)
             self.notes += [Note("The download lacks these sessions.", name) for name in absent]
+
+
+def require_columns(table: pd.DataFrame, names: Iterable[str], path: Path) -> None:
+    for name in names:
+        if name not in table:
+            raise InputError(f"{path} has no column '{name}'. {suggest(name, table.columns)}")
 
 
 def source(path: Path | None, part: object, reader: PartsReader) -> Source | None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectkit.datasets.layout import Files
-from affectkit.errors import InputError, suggest
+from affectkit.datasets.layout import Files, require_columns
+from affectkit.errors import InputError
 from affectkit.io.tables import read_table, to_numbers
 
 RATINGS = ["valence", "arousal", "dominance", "liking"]
@@ -20,9 +20,7 @@ def read_sheet(files: Files) -> pd.DataFrame | None:
     if path is None:
         return None
     table = read_table(path, expect=_KEYS).rename(columns=str.casefold)
-    for column in (*_KEYS, *RATINGS):
-        if column not in table:
-            raise InputError(f"{path} has no column '{column}'. {suggest(column, table.columns)}")
+    require_columns(table, (*_KEYS, *RATINGS), path)
     columns = table.columns.intersection([*_KEYS, *RATINGS, "familiarity"])
     sheet = pd.DataFrame({name: to_numbers(table[name], path) for name in columns}, table.index)
     twice = sheet.duplicated(_KEYS[:2]) | sheet.duplicated(_KEYS[::2])
