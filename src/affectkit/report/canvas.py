@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from typing import Any
 
 import matplotlib as mpl
@@ -30,7 +31,9 @@ def new_figure(width: float, height: float) -> Figure:
 
 def as_svg(figure: Figure) -> bytes:
     file = io.BytesIO()
-    with mpl.rc_context(STYLE):
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        # Text stays text in the SVG, so the reader's own fonts supply any script.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return file.getvalue()
 

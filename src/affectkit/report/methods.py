@@ -46,11 +46,23 @@ def methods_paragraph(results: Results) -> str:
     sentences = [
         f"We analysed {study['trials']} {kind} of {study['people']} participants with affectkit "
         f"{results.versions['affectkit']} (seed {settings['seed']}).",
+        *_scored(results),
         f"We predicted {'; '.join(finding.target.rule for finding in results.findings)}.",
     ]
     for name, model in settings["models"].items():
         sentences += [*_features(model["recipe"]), _model(name, model)]
     return " ".join(dict.fromkeys([*sentences, *_protocol(results)]))
+
+
+def _scored(results: Results) -> Iterator[str]:
+    """The numbers behind each score, where some trials were left out or only calibrated."""
+    for finding in results.findings:
+        if len(scored := finding.first) < results.study["trials"]:
+            people = scored.rows["subject"].nunique()
+            yield (
+                f"Of these, {len(scored)} trials of {people} participants were scored for "
+                f"{finding.target.name}."
+            )
 
 
 def _features(recipe: Mapping[str, Any]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from affectkit.evaluation.controls import WITHOUT_STIMULUS
 from affectkit.evaluation.results import Finding, Results
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
 from affectkit.models.calibration import Calibration
+from affectkit.models.splits import WITHIN_PERSON
 from affectkit.report.wording import headline, interval, metric, p_value, score_text
 
 HELD_OUT = {
@@ -31,7 +32,7 @@ def verdict(finding: Finding, results: Results) -> list[str]:
     paragraphs = [
         _answer(finding, results),
         " ".join(_score(finding, results)),
-        " ".join(_stimulus(finding)),
+        " ".join(_stimulus(finding, results)),
         " ".join(_people(finding, results)),
         " ".join(_audit(finding)),
         calibration.assumption if calibration.kind != "none" else "",
@@ -62,13 +63,24 @@ def stimulus_explains(finding: Finding) -> bool:
     )
 
 
+def _inseparable_from_stimulus(finding: Finding, results: Results) -> bool:
+    """Whether the stimulus defines the label, and no score is on stimuli that were held out."""
+    alone = finding.controls.get("stimulus_alone")
+    unseen = "unseen_stimuli" in finding.controls or "stimulus" in results.settings["hold_out"]
+    return alone is not None and alone.headline >= DEFINES_LABEL and not unseen
+
+
 def _answer(finding: Finding, results: Results) -> str:
     name, scored, test = finding.target.name, finding.first, finding.permutation
     carried = test is not None and test.p_value < SIGNIFICANT
     above = beats_chance(scored, otherwise=carried)
-    rate = finding.controls.get("base_rate")
-    if results.settings["hold_out"] in ("session", "trial") and rate is not None:
-        above &= scored.headline > rate.headline
+    if _inseparable_from_stimulus(finding, results):
+        return f"This study cannot tell {name} apart from the stimulus."
+    if test is None and scored.interval() is None:
+        return f"Whether {name} can be read was not tested."
+    within_people = results.settings["hold_out"] in WITHIN_PERSON
+    if above and within_people and scored.headline <= finding.controls["base_rate"].headline:
+        return f"The score for {name} is above chance, but no better than each person's base rate."
     if above and stimulus_explains(finding):
         return f"The stimulus alone explains the score for {name}."
     if above and (carried or test is None):
@@ -89,13 +101,17 @@ def _score(finding: Finding, results: Results) -> Iterator[str]:
     )
     if test := finding.permutation:
         yield f"The permutation test gives {p_value(test.p_value)} ({test.shuffles:,} shuffles)."
+    else:
+        yield "The permutation test was skipped."
 
 
-def _stimulus(finding: Finding) -> Iterator[str]:
+def _stimulus(finding: Finding, results: Results) -> Iterator[str]:
     if (alone := finding.controls.get("stimulus_alone")) is None:
         return
     if alone.headline >= DEFINES_LABEL:
         yield "The stimulus defines the label, so only a score on unseen stimuli means anything."
+        if _inseparable_from_stimulus(finding, results):
+            yield "This study gives no such score; the notes say why."
     else:
         yield f"Knowing only the stimulus, with no signal at all, scores {headline(alone)}."
     if (unseen := finding.controls.get("unseen_stimuli")) is not None:
@@ -109,7 +125,7 @@ def _stimulus(finding: Finding) -> Iterator[str]:
 def _people(finding: Finding, results: Results) -> Iterator[str]:
     people = finding.first.by_person()
     if len(people) == 1:
-        yield "There is one person, so trials were held out, and nothing is known about others."
+        yield "There is one person, so nothing is known about others."
     elif len(people) < FEWEST_PEOPLE:
         each = ", ".join(f"{person} {headline(own)}" for person, own in people.items())
         yield f"{len(people)} people are too few for an interval. Each of them: {each}."
