@@ -120,3 +120,28 @@ def test_raters_agreement_is_the_share_of_the_commonest_class(rated):
     )
     found = ak.explain(table, "label", inputs="x*", **OPTIONS).findings[0].explanations
     assert found["rater_agreement"]["agreement"].tolist() == pytest.approx([4 / 6] * 12 + [1] * 12)
+
+
+@pytest.mark.parametrize("with_eeg", [("p01", "p02"), ("p01",)])
+def test_people_who_lack_eeg_leave_the_rest_explained(study, with_eeg):
+    table = study.where("subject=p01,p02,p03").trials
+    table = table.assign(eeg=table["eeg"].where(table["subject"].isin(with_eeg), None))
+    narrow = {"inputs": "eeg,face", "channels": "F4,O1", "bands": "alpha"}
+    results = ak.explain(table, "valence:5", **narrow, **OPTIONS)
+    found = results.findings[0].explanations
+    assert results.scores["people"].item() == 3
+    assert "class_maps" in found
+    if len(with_eeg) > 1:
+        assert found["elimination"]["channels"][1] == "F4"
+    else:
+        assert "elimination" not in found
+        assert any("EEG on both sides" in note.text for note in results.notes)
+
+
+def test_one_target_is_no_input_to_the_window_curve_of_another(study):
+    table = study.where("subject=p01,p02,p03").trials
+    table = table.assign(x_noise=np.random.default_rng(0).random(len(table)))
+    table = table.assign(x_again=table["valence"])
+    targets = ["valence:5", "x_again:continuous"]
+    results = ak.explain(table, targets, inputs="face,x_*", **OPTIONS)
+    assert results.findings[0].explanations["window_curve"]["score"].max() < 0.7

@@ -65,7 +65,7 @@ def against_window(
     for window_s in (one for one in WINDOWS_S if one <= trial_s / 2):
         step_s = max(window_s, trial_s * len(bench.study) / MOST_WINDOWS)
         options = bench.options.model_copy(update={"window": window_s, "step": step_s, "where": ()})
-        windowed = Workbench(bench.study, [problem.target.name], options)
+        windowed = Workbench(bench.study, [target.name for target in bench.targets], options)
         try:
             own = windowed.problem(problem.model, problem.target)
             scores[window_s] = _run(bench, own, folds, f"{window_s} s windows").windows

@@ -87,10 +87,10 @@ def elimination(refitter: Refitter, eeg: Features, represented: Features) -> pd.
         return names[elimination_order(rows["de"].values, codes)].tolist()
 
     sizes = [*(size for size in SIZES if size < len(names)), len(names)]
+    orders = {fold.name: ranked(fold.train) for fold in refitter.folds}
     subsets = {
-        (size, fold.name): Subset(eeg, [fold], order[:size])
+        (size, fold.name): Subset(eeg, [fold], orders[fold.name][:size])
         for fold in refitter.folds
-        if refitter.problem.scored[fold.test].any() and (order := ranked(fold.train))
         for size in sizes
     }
     scores = refitter.score(subsets, "Fewer electrodes")

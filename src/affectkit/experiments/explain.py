@@ -22,8 +22,11 @@ from affectkit.experiments.refits import Refitter, Subset
 from affectkit.experiments.signal_views import eeg_views
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Needs
-from affectkit.models.people import represent_people
+from affectkit.models.people import represent_people, trials_with_rows
+from affectkit.models.splits import Fold
 from affectkit.models.workbench import Problem, Workbench
+from affectkit.study.notes import Note
+from affectkit.study.study import Study
 
 DOMAINS = {
     "time": ("hjorth", "moments", "entropy"),
@@ -42,19 +45,13 @@ def explain(
     views |= behaviour_score(bench.study, outcome) if outcome else {}
     rated = read_experts(experts) if experts else None
     results = evaluate(bench, choices, Explanation)
-    findings = [
-        replace(
-            one,
-            explanations={
-                **one.explanations,
-                "experts": expert_agreement(rated, one.target, one.first),
-            },
-        )
-        if rated
-        else one
-        for one in results.findings
-    ]
+    findings = [_with_experts(one, rated) if rated else one for one in results.findings]
     return replace(results, findings=findings, views=views)
+
+
+def _with_experts(finding: Finding, experts: Study) -> Finding:
+    agreement = expert_agreement(experts, finding.target, finding.first)
+    return replace(finding, explanations={**finding.explanations, "experts": agreement})
 
 
 class Explanation(Evaluation):
@@ -67,35 +64,45 @@ class Explanation(Evaluation):
     def finding(self, names: Sequence[str]) -> Finding:
         finding = super().finding(names)
         folds = self.split(self.kind, 5 if self.kind in ("subject", "trial") else 3)
-        refitter = Refitter(self.auto, folds, self.options.workers)
         tables = importance_tables(finding.runs[names[0]])
         if self.bench.inputs.offers("de"):
-            tables |= self.eeg(refitter)
-        for name in (
-            name for name in EYE_SETS if self.target.classes and self.bench.inputs.offers(name)
-        ):
-            tables["eye_anova"] = anova_table(self.offered([name]), name, self.target)
+            tables |= eeg_views(self.bench, self.target, self.trial_s) | self.eeg_refits(folds)
+        for name in EYE_SETS:
+            if self.target.classes and self.bench.inputs.offers(name):
+                tables["eye_anova"] = anova_table(self.offered([name]), name, self.target)
         if shares_stimuli(self.trials):
             tables["rater_agreement"] = rater_agreement(self.study, class_names(self.target))
-        if self.kind == "subject":
-            tables["people_curve"] = curves.against_people(self.bench, self.auto, folds)
-            tables["calibration_curve"] = curves.against_calibration(self.bench, self.auto, folds)
-        tables["window_curve"] = curves.against_window(self.bench, self.auto, folds, self.trial_s)
-        tables = {
-            name: table for name, table in tables.items() if len(table) > name.endswith("_curve")
-        }
-        return replace(finding, explanations=tables)
+        tables = {name: table for name, table in tables.items() if len(table)}
+        return replace(finding, explanations=tables | self.score_curves(folds))
 
-    def eeg(self, refitter: Refitter) -> dict[str, pd.DataFrame]:
+    def score_curves(self, folds: Sequence[Fold]) -> dict[str, pd.DataFrame]:
+        """The curves that have more than one point."""
+        bench, tables = self.bench, {}
+        if self.kind == "subject":
+            tables["people_curve"] = curves.against_people(bench, self.auto, folds)
+            tables["calibration_curve"] = curves.against_calibration(bench, self.auto, folds)
+        tables["window_curve"] = curves.against_window(bench, self.auto, folds, self.trial_s)
+        return {name: table for name, table in tables.items() if len(table) > 1}
+
+    def eeg_refits(self, folds: Sequence[Fold]) -> dict[str, pd.DataFrame]:
+        """Scores from parts of the EEG, on the folds that have some to learn from and to score."""
         domains = self.offered([name for sets in DOMAINS.values() for name in sets])
+        eeg, workers = self.offered(["de", "covariance"]), self.options.workers
+        ranked = represent_people(self.auto.model, eeg.only(["de"]), self.auto.calibrating, workers)
+        has_eeg = trials_with_rows(ranked, len(self.study))
+        scored = has_eeg & self.auto.scored
+        folds = [fold for fold in folds if has_eeg[fold.train].any() and scored[fold.test].any()]
+        if not folds:
+            why = "Electrodes and bands were not scored: no fold has EEG on both sides."
+            self.notes.append(Note(why))
+            return {}
+        refitter = Refitter(self.auto, folds, workers)
         subsets = {
-            domain: Subset(domains.only(kept), refitter.folds)
+            domain: Subset(domains.only(kept), folds)
             for domain, sets in DOMAINS.items()
             if (kept := [name for name in sets if name in domains.blocks])
         }
-        eeg, workers = self.offered(["de", "covariance"]), self.options.workers
-        ranked = represent_people(self.auto.model, eeg.only(["de"]), self.auto.calibrating, workers)
-        return eeg_views(self.bench, self.target, self.trial_s) | {
+        return {
             "domains": interval_table(refitter.score(subsets, "Feature domains"), "domain"),
             "band_by_region": electrodes.band_by_region(refitter, eeg),
             "elimination": electrodes.elimination(refitter, eeg, ranked),
