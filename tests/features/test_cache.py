@@ -1,3 +1,5 @@
+from importlib.metadata import PackageNotFoundError
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,3 +43,18 @@ def test_an_entry_is_reused_until_the_code_changes_or_it_is_damaged(tmp_path, mo
     assert (recall(), recall()) == (2, 2)
     monkeypatch.setattr(cache_module, "code_version", lambda: "next")
     assert recall() == 3
+
+
+@pytest.mark.parametrize("library", ["pywavelets", "neurokit2", "opencv-python-headless", "pandas"])
+def test_installing_another_version_of_a_library_makes_entries_stale(library, monkeypatch):
+    def code_version(installed):
+        def version(name):
+            if name not in installed:
+                raise PackageNotFoundError(name)
+            return installed[name]
+
+        monkeypatch.setattr(cache_module, "version", version)
+        return cache_module.code_version.__wrapped__()
+
+    assert code_version({library: "1"}) == code_version({library: "1"})
+    assert len({code_version(one) for one in ({}, {library: "1"}, {library: "2"})}) == 3

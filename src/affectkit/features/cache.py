@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +21,12 @@ from safetensors import SafetensorError
 from affectkit.io.bundle import read_bundle, write_bundle
 
 SUFFIX = ".affectkit-cache"
+# Those that read a file or compute a value, extras included.
+LIBRARIES = (
+    *("numpy", "scipy", "numba", "pandas", "pyarrow", "scikit-learn", "torch"),
+    *("mne", "edfio", "pyxdf", "pymatreader", "pywavelets", "neurokit2"),
+    *("pillow", "av", "opencv-python-headless", "opencv-python", "dlib", "transformers"),
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,8 @@ def _essence(value: Any) -> Any:
 @cache
 def code_version() -> str:
     """A digest of our source and of the libraries that read and compute, so no entry goes stale."""
-    libraries = [
-        version(name) for name in ("numpy", "scipy", "mne", "edfio", "scikit-learn", "torch")
-    ]
+    libraries = {}
+    for name in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            libraries[name] = version(name)
     return digest([libraries, sorted(Path(__file__).parents[1].rglob("*.py"))])
