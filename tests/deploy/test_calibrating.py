@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import affectkit as ak
+from affectkit.simulate.study import simulate_study
 from tests.deploy.labs import muse_samples, write_muse
 from tests.studies import column_table, evaluate_columns
 
@@ -58,3 +59,23 @@ def test_what_cannot_serve_is_refused(muse_study, windowed, tmp_path):
         own.calibrate(muse_study, where="subject=ben")
     with pytest.raises(ak.InputError, match="calibrated to one person"):
         own.predict(muse_study)
+
+
+def test_a_prediction_names_the_inputs_that_it_had_to_do_without(tmp_path):
+    effects = {"eeg": 0.6, "face": 0.3}
+    study = simulate_study(tmp_path, people=2, clips=6, trial_s=2, effects=effects)
+
+    def said(calibration, table):
+        model = ak.train(study, "valence:5", calibration=calibration)
+        return {note for note in model.predict_in_full(table).notes if "not used" in note.text}
+
+    table = study.trials
+    assert said("baseline", table) == set()
+    (note,) = said("none", table.drop(columns="face"))
+    assert "No face" in note.text
+    faceless_rest = table["baseline"] & (table["subject"] == "p02")
+    (note,) = said("baseline", table.assign(face=table["face"].where(~faceless_rest, None)))
+    assert tuple(note) == (
+        "No face among the calibration recordings, so that input is not used.",
+        "p02",
+    )

@@ -121,3 +121,11 @@ def test_the_card_takes_its_score_from_the_same_evaluation_only(tmp_path, run):
     ]:
         with pytest.raises(ak.InputError, match=message):
             ak.train(table, "label", **{"inputs": "x*", "results": results} | changes)
+
+
+def test_the_card_of_a_rating_takes_no_score_from_other_trials(tmp_path):
+    table, options = column_table(), {"target": "x3:continuous", "inputs": "x*"}
+    score = evaluate_columns(table, out=tmp_path, **options).score
+    assert ak.train(table, results=tmp_path, **options).card["score"]["correlation"] == score
+    with pytest.raises(ak.InputError, match="other trials"):
+        ak.train(table, results=tmp_path, where="subject=p0,p1", **options)

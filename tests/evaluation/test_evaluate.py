@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 import affectkit as ak
 from affectkit.report.verdict import verdict
-from tests.studies import column_table, evaluate_columns, in_memory
+from tests.studies import column_table, evaluate_columns, in_memory, noisy_trial
 
 
 def said(results):
@@ -167,3 +167,17 @@ def test_rows_copied_to_another_person_are_a_leak():
     table.iloc[20, :10] = table.iloc[0, :10]
     with pytest.raises(ak.InputError, match=r"line 1 .*line 21 .*same samples"):
         evaluate_columns(table)
+
+
+def test_options_that_nothing_took_are_noted():
+    def idle(table, **options):
+        notes = ak.extract_features(table, **options).notes
+        return [note.text.split()[0] for note in notes if "had no effect" in note.text]
+
+    options = {"channels": "F3", "bands": "alpha", "window": 2, "step": 1}
+    assert idle(column_table(), inputs="x*", **options) == [f"--{name}" for name in options]
+    eeg = pd.DataFrame(
+        {"subject": ["p"], "eeg": [in_memory(noisy_trial(np.random.default_rng(0)))]}
+    )
+    assert idle(eeg, **options) == []
+    assert idle(eeg, step=1) == ["--step"]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import skops.io
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
@@ -52,3 +53,24 @@ def test_a_tree_that_points_outside_itself_is_refused():
     tree.tree_.children_left[0] = 10**6
     with pytest.raises(ak.InputError, match="damaged"):
         estimator_from_bytes(estimator_to_bytes(tree))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target", "message"),
+    [
+        (make_pipeline(Ridge()), "label", "is a regressor, and the target has classes"),
+        (
+            DecisionTreeClassifier(),
+            "x3:continuous",
+            "is a classifier, and the target is continuous",
+        ),
+    ],
+)
+def test_an_estimator_of_the_wrong_kind_is_refused(estimator, target, message):
+    with pytest.raises(ak.InputError, match=message):
+        evaluate_columns(column_table(), target=target, model=estimator)
+
+
+def test_a_seed_too_large_for_scikit_learn_is_refused():
+    with pytest.raises(ak.InputError, match="seed"):
+        evaluate_columns(column_table(), model="tree", seed=2**32)

@@ -30,7 +30,7 @@ def calibrate(trained: Trained, study: Study, options: Options) -> tuple[Trained
     features, labels = trained.features(study, options), trained.known_labels(study)
     calibrating = choose_trials(trained, study, features, labels)
     used = features.take(calibrating[features.trial_ids])
-    if lacking := [one for one in trained.card["inputs"] if not _holds(used, one)]:
+    if lacking := [one for one in trained.card["inputs"] if not holds_input(used, one)]:
         reasons = dict.fromkeys(note.text for note in features.notes)
         raise InputError(
             " ".join([f"The calibration recordings hold no usable {listed(lacking)}.", *reasons])
@@ -110,7 +110,7 @@ def _are_sessions(trained: Trained, features: Features) -> bool:
     return bool(trained.recipe.window_s and (windows >= session_windows(trained)).all())
 
 
-def _holds(features: Features, source: str) -> bool:
+def holds_input(features: Features, source: str) -> bool:
     """Columns may be empty at rest; a signal that is has nothing to be centred on."""
     blocks = features.from_inputs([source]).blocks.values()
     return any(one.present.any() or one.level != "row" or "column" in one.axes for one in blocks)

@@ -10,6 +10,7 @@ from affectkit.errors import InputError, listed
 from affectkit.features.recipe import Recipe
 from affectkit.io.text import read_text
 from affectkit.models.workbench import Problem, Workbench
+from affectkit.study.study import Study
 
 SCORES = {"balanced_accuracy", "correlation", "chance", "interval_low", "interval_high"}
 SCORES |= {"p_value", "per_window", "people", "trials"}
@@ -53,7 +54,9 @@ def write_card(
     }
 
 
-def find_score(path: Path, name: str, problem: Problem, recipe: Recipe) -> dict[str, Any]:
+def find_score(
+    path: Path, name: str, study: Study, problem: Problem, recipe: Recipe
+) -> dict[str, Any]:
     """The held-out score in an earlier `evaluate`'s results, if it is that of this very model."""
     path = path / "results.json" if path.is_dir() else path
     text, model, target = read_text(path), problem.model, problem.target
@@ -65,10 +68,11 @@ def find_score(path: Path, name: str, problem: Problem, recipe: Recipe) -> dict[
             raise InputError(f"{path} scores {held}, not {name} for {target.name}. {_AGAIN}")
         settings = results["settings"]
         ours = json.loads(json.dumps(recipe.to_json()))
+        counts = results["study"]["trials"], results["targets"][target.name]["class_counts"]
         agrees = {
             "another --calibration": settings["calibration"] == str(model.task.calibration),
             "other features, windows or cleaning": settings["models"][name]["recipe"] == ours,
-            "other trials": results["targets"][target.name]["class_counts"] == target.counts,
+            "other trials": counts == ((~study.trials["baseline"]).sum(), target.counts),
         }
         score = {key: value for key, value in scores[target.name, name].items() if key in SCORES}
         score["hold_out"] = settings["hold_out"]

@@ -1,17 +1,19 @@
 """Apply a trained model to a study."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from affectkit.deploy import familiar
-from affectkit.deploy.calibrating import choose_trials, fit_person
+from affectkit.deploy.calibrating import choose_trials, fit_person, holds_input
 from affectkit.deploy.trained import Estimates, Trained
 from affectkit.errors import InputError, listed
 from affectkit.features.blocks import Features, first_rows, mean_of_runs
 from affectkit.models.options import Options
 from affectkit.models.outputs import prediction_table
+from affectkit.models.people import uncalibrated_input
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
 
@@ -44,11 +46,18 @@ def predict(trained: Trained, study: Study, options: Options) -> Predicted:
         )
     features, labels = trained.features(study, options, step_s), trained.known_labels(study)
     notes = [*study.notes, *features.notes]
+    notes += [
+        Note(f"No {modality} recording was given, so that input of the model is not used.")
+        for modality in trained.recipe.extractors
+        if modality not in study.modalities
+    ]
     models = dict.fromkeys(study.trials["subject"], trained)
     if trained.needs_calibration:
         # Calibration sees the windows that it saw in scoring, whatever the step.
         scored = features if step_s is None else trained.features(study, options)
-        models |= _calibrated(trained, study, scored, labels)
+        calibrating = choose_trials(trained, study, scored, labels)
+        models |= _calibrated(trained, scored, labels, calibrating)
+        notes += _uncalibrated_inputs(scored, calibrating)
         notes.append(Note(trained.model.task.calibration.assumption))
     outputs, far = _estimate(models, features)
 
@@ -69,14 +78,23 @@ def predict(trained: Trained, study: Study, options: Options) -> Predicted:
 
 
 def _calibrated(
-    trained: Trained, study: Study, features: Features, labels: np.ndarray
+    trained: Trained, features: Features, labels: np.ndarray, calibrating: np.ndarray
 ) -> dict[str, Trained]:
-    calibrating, present = choose_trials(trained, study, features, labels), features.present
+    present = features.present
     return {
         str(person): fit_person(trained, features.take(rows), labels, calibrating)
         for person, rows in features.rows.groupby("subject", sort=False).indices.items()
         if present[rows].any()
     }
+
+
+def _uncalibrated_inputs(features: Features, calibrating: np.ndarray) -> Iterator[Note]:
+    for person, rows in features.rows.groupby("subject", sort=False).indices.items():
+        own = features.take(rows)
+        recordings = own.take(calibrating[own.trial_ids])
+        for source in features.inputs:
+            if holds_input(own, source) and not holds_input(recordings, source):
+                yield uncalibrated_input(source, str(person))
 
 
 def _estimate(models: dict[str, Trained], features: Features) -> Estimates:

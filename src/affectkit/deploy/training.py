@@ -25,7 +25,9 @@ def train(
     (target,) = bench.targets
     problem = bench.problem(bench.model(choice, target), target)
     recipe = bench.features(problem.model.needs(bench.inputs))[1]
-    score = find_score(Path(results), name_of(choice), problem, recipe) if results else None
+    score = None
+    if results:
+        score = find_score(Path(results), name_of(choice), bench.study, problem, recipe)
     training = problem.training(np.arange(len(bench.study)))
     (model,) = problem.model.fit_together([training])
     name = re.sub(r"^.*[/\\](?=.*\.py:)", "", name_of(choice))  # The folder of `file.py:Net` goes.

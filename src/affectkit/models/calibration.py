@@ -75,7 +75,7 @@ class Calibration:
             need = f"{self.per_class} labelled trials" + (" of every class" if classes else "")
         found = pd.Series(chosen, index=table.index).groupby(people, sort=False).sum()
         if len(short := found[found < needed]):
-            has = listed(f"{person} has {count}" for person, count in short.items())
+            has = listed(f"{person} has {count} of {needed}" for person, count in short.items())
             raise InputError(
                 f"Calibration '{self}' needs from each person {need}; {has}. Add recordings, "
                 "leave such people out with --where, or use a model with --calibration none."

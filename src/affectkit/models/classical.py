@@ -11,11 +11,12 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy.linalg import eigh
 from scipy.special import softmax
 from sklearn import ensemble, linear_model, neighbors, neural_network, svm, tree
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
+from affectkit.errors import InputError
 from affectkit.features.blocks import Features
 from affectkit.models.base import Model, Settings, Task, Training
 from affectkit.models.scaling import Scaler, class_weights
@@ -227,6 +228,13 @@ class OwnEstimator(Classical):
     def __init__(self, settings: Settings, task: Task, template: Any = None) -> None:
         super().__init__(settings, task)
         self.template = template
+        kind = "regressor" if task.classes else "classifier"
+        if template is not None and (is_regressor if task.classes else is_classifier)(template):
+            raise InputError(
+                f"--model {type(template).__name__} is a {kind}, and the target "
+                f"{'has classes' if task.classes else 'is continuous'}. Give an estimator of the "
+                "other kind, or another form of --target."
+            )
 
     def build(self) -> Any:
         estimator = clone(self.template)

@@ -44,7 +44,7 @@ class Options(BaseModel):
     hold_out: str | None = None
     folds: int | None = None
     permutations: NonNegativeInt = 1000
-    seed: NonNegativeInt = 0
+    seed: NonNegativeInt = Field(0, lt=2**32)
     jobs: PositiveInt | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cache: Path | bool = Field(True, exclude=True)

@@ -47,13 +47,17 @@ def represent_people(
     here = replace(workers, cluster=None)  # Sending the rows would cost more than the work.
     result = _gather(features, people, here.map(represent, people, "Preparing people"))
     lost = [
-        Note(f"No {name} among the calibration recordings, so that input is not used.", person)
+        uncalibrated_input(name, person)
         for name in features.inputs
         for person in features.rows["subject"][
             features.from_inputs([name]).present & ~result.from_inputs([name]).present
         ].unique()
     ]
     return replace(result, notes=(*features.notes, *lost))
+
+
+def uncalibrated_input(name: str, person: str) -> Note:
+    return Note(f"No {name} among the calibration recordings, so that input is not used.", person)
 
 
 def _gather(

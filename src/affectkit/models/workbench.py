@@ -76,7 +76,7 @@ class Workbench:
     def notes(self) -> tuple[Note, ...]:
         extraction = (note for features, _ in self._extracted for note in features.notes)
         labels = (note for target in self.targets for note in target.notes)
-        return (*self.study.notes, *labels, *extraction)
+        return (*self.study.notes, *labels, *extraction, *self._idle_options())
 
     def model(self, choice: Any, target: Target) -> Model:
         task = Task(target.classes, self.calibration, self.options.seed, self.options.device)
@@ -123,6 +123,20 @@ class Workbench:
             )
         features = replace(features, notes=(*features.notes, *lost))
         return Problem(model, target, features, calibrating, usable, self.options.store)
+
+    def _idle_options(self) -> list[Note]:
+        """Note each of the user's choices that nothing extracted could follow."""
+        used = [one for _, recipe in self._extracted for one in recipe.extractors.values()]
+        has_eeg = any(hasattr(one, "bands") for one in used)
+        has_windows = any(one.window_s for one in used)
+        lacking = {} if has_eeg else dict.fromkeys(("channels", "bands"), "there is no EEG")
+        if not has_windows:
+            lacking |= dict.fromkeys(("window", "step"), "no recording was cut into windows")
+        return [
+            Note(f"--{name} had no effect: {why}.")
+            for name, why in lacking.items()
+            if getattr(self.options, name)
+        ]
 
     def _window(self, needs: Needs) -> float | None:
         return self.options.window or needs.window_s
