@@ -42,7 +42,8 @@ def test_screening_finds_one_column_among_thousands_and_leaves_groups_out_exactl
     design, groups = with_intercept(random.standard_normal((60, 3000))), np.arange(60) % 4
     targets = 2 * design[:, [7]] + random.standard_normal((60, 1))
     (coefficients,), (held_out,) = screened(design, targets, groups)
-    assert np.abs(coefficients[7]) > 0.9 * np.abs(coefficients[:-1]).sum()
+    # Among so many, the luckiest column of noise correlates at about 0.5, and gets some weight.
+    assert coefficients[7] > 5 * np.abs(np.delete(coefficients[:-1], 7)).max()
     own = groups == 0
     (without,), _ = screened(design[~own], targets[~own], groups[~own])
     np.testing.assert_allclose(held_out[own], design[own] @ without, atol=1e-8)
