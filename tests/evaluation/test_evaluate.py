@@ -181,3 +181,11 @@ def test_options_that_nothing_took_are_noted():
     )
     assert idle(eeg, **options) == []
     assert idle(eeg, step=1) == ["--step"]
+
+
+def test_a_trial_that_calibrates_with_its_label_may_not_be_scored_as_a_copy():
+    table = column_table(people=3, columns=8)
+    table = pd.concat([table, table[:1]])
+    assert len(evaluate_columns(table).predictions) == 49
+    with pytest.raises(ak.InputError, match=r"trained on.*line 1 .*line 49 "):
+        evaluate_columns(table, calibration="labelled:1")

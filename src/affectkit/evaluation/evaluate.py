@@ -103,6 +103,10 @@ class Evaluation:
         self.duplicates = shared_samples(self.features)
         self.folds = self.split(self.kind, self.options.folds)
         refuse_unlearnable(self.study, target, self.folds, self.kind)
+        if bench.calibration.kind == "labelled":
+            # A model learns from these labels too, though they lie on the held-out side.
+            sides = np.flatnonzero(self.auto.calibrating), np.flatnonzero(self.auto.scored)
+            refuse_shared_samples(self.study, self.duplicates, [Fold("calibration", *sides)])
 
     def split(self, kind: str, count: int | None = None) -> list[Fold]:
         """Folds of the study's trial ids that share no samples across their sides."""

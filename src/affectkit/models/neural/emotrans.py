@@ -72,7 +72,7 @@ class EmoTransModel(NetworkModel):
         # The held-out rows may lack a modality, so the tokens are named after training's blocks.
         blocks = token_blocks(
             {
-                name: Block(np.empty((0, *map(len, axes.values()))), axes, self.block_inputs[name])
+                name: Block.missing(0, axes, self.block_inputs[name])
                 for name, axes in self.axes.items()
             }
         )
