@@ -71,3 +71,9 @@ def test_steady_brightness_is_regressed_out_of_the_pupil(tmp_path):
     ak.train(table[20:], "label", out=tmp_path / "model")
     new = ak.load(tmp_path / "model").predict(table[:20])
     assert (new["true"] == new["predicted"]).mean() > 0.85
+
+
+def test_a_class_that_training_lacks_is_never_predicted():
+    table = column_table(people=4, trials=10)
+    table["label"] = np.where(table["subject"] < "p2", "a", "b")
+    assert evaluate_columns(table, hold_out="trial").score == 1

@@ -31,6 +31,7 @@ MOST_CURVED_COLUMNS = 100
 FEWEST_ROWS = 200
 # A model of the new person alone counts half with this many labelled trials.
 HALF_TRUST_TRIALS = 50
+NEVER_LOGIT = -20.0
 STORED = ("offset", "scale", "mix", "bias")
 
 
@@ -88,7 +89,7 @@ class Auto(Model):
         ]
         self.terms = self._combine(self.experts)
         self.mix = self.targets[first].mean(axis=0)
-        self.bias = np.zeros(self.task.outputs)
+        self.bias = self._against_unseen_classes()
         self.person: tuple[Features, np.ndarray | None] | None = None
 
     def using(self, inputs: Collection[str]) -> Self:
@@ -110,7 +111,9 @@ class Auto(Model):
             gain = trials / (trials + HALF_TRUST_TRIALS) * own.scale / self.scale
             model.terms = [*self.terms, *(Term(view, gain * slopes) for view, slopes in own.terms)]
         elif self.task.calibration.kind == "unlabelled" and self.task.classes:
-            model.bias = bias_for_mix(self._scores(features), self.mix)
+            model.bias = self._against_unseen_classes() + bias_for_mix(
+                self._scores(features), self.mix
+            )
         return model
 
     def predict(self, features: Features) -> np.ndarray:
@@ -141,6 +144,10 @@ class Auto(Model):
             if block := features.blocks.get(view.block):
                 total += block.present[:, None] * view.scores(block.flat, coefficients)
         return total
+
+    def _against_unseen_classes(self) -> np.ndarray:
+        """A bias that rules out the classes that training lacked; they would score a neutral 0."""
+        return np.where((self.mix == 0) & bool(self.task.classes), NEVER_LOGIT, 0.0)
 
     def _balance(self, labels: np.ndarray) -> np.ndarray:
         return class_weights(labels) if self.task.classes else np.ones(len(labels))
