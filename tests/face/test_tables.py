@@ -133,3 +133,8 @@ def test_shape_is_in_units_of_the_distance_between_the_eyes():
     points[0, [51, 57]] = (50, 75)
     measures = {measure.label: values[0] for measure, values in shape_measures(points).items()}
     assert (measures["mouth_width"], measures["mouth_corner_lift"]) == pytest.approx((0.6, 0.05))
+
+
+def test_a_header_retyped_with_spaces_loses_no_measure(read):
+    retyped = read(openface().rename(columns=lambda name: name.replace("_", " ").title()))
+    assert retyped.measures == read(openface()).measures

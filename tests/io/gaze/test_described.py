@@ -123,3 +123,9 @@ def test_what_cannot_be_read_rightly_is_refused(read, text, message):
 def test_the_durations_of_events_tell_their_unit(read, rows):
     events = read("onset,duration,x_deg,y_deg\n" + rows).events
     assert_allclose(events[["onset_s", "duration_s"]], [[0, 0.25], [0.3, 0.4]])
+
+
+def test_a_row_of_units_is_obeyed(read):
+    gaze = read("time,x,y,pupil\nms,deg,deg,mm\n0,1,2,3\n10,1,2,3\n20,1,2,3\n")
+    assert_allclose(gaze.time_s, [0, 0.01, 0.02])
+    assert (gaze.position_unit, gaze.pupil_unit) == ("deg", "mm")

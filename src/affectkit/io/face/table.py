@@ -1,6 +1,7 @@
 """The tables of OpenFace 1 and 2 and of Py-Feat."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,8 @@ def read_face_samples(file: SampleFile, options: FaceOptions) -> Face:
 
 def _read_columns(file: SampleFile) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The columns that we use, under lower-case names."""
+    respelt = tuple(name.replace(" ", "_") for name in file.layout.columns)
+    file = replace(file, layout=replace(file.layout, columns=respelt))
     present = {name.casefold() for name in file.columns}
     # Case tells OpenFace's landmarks in pixels (x_0) from those in millimetres (X_0), and a
     # 69th point belongs to a mesh that is numbered in another way.

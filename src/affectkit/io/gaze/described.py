@@ -111,6 +111,8 @@ def read(file: SampleFile, options: GazeOptions) -> Draft:
     for role in roles:
         if role.endswith("valid"):
             columns[role] = _flags(columns[role], columns["line"], roles[role], file.path)
+    # A row of units says what `time [ms]` would have said.
+    roles = {role: f"{name} {file.unit_of(name)}".strip() for role, name in roles.items()}
     if "duration" in roles and "time" in roles:
         _time_events(columns, roles, options, notes)
         draft = by_role.draft_events(columns, file.path, notes)
