@@ -112,12 +112,12 @@ def _body(feeds: Sequence[InletFeed], window: Window, past_s: float, config: Con
 
 
 def _face(feeds: Sequence[Feed], window: Window, past_s: float, config: Config) -> Cut:
-    from affectkit.signals.face.frames import CROPS_PER_S
+    from affectkit.signals.face.frames import crop_slots
 
     times_s, frames = _samples(feeds[0], window.opens_s - past_s, window.closes_s)
     found = np.concatenate([frame.found for frame in frames])
-    moments = ((times_s[found] - window.origin_s) * CROPS_PER_S + 1e-6).astype(int)
-    cropped = np.flatnonzero(found)[np.unique(moments, return_index=True)[1]]
+    slots = crop_slots(times_s[found] - window.origin_s)
+    cropped = np.flatnonzero(found)[np.unique(slots, return_index=True)[1]]
     times_s = times_s - (window.opens_s - past_s)
     face = Face(
         times_s=times_s,

@@ -14,6 +14,11 @@ from affectkit.signals.face.shape import shape_measures
 CROPS_PER_S = 5
 
 
+def crop_slots(times_s: float | np.ndarray) -> np.ndarray:
+    """The first frame with a face in each slot keeps its crop."""
+    return np.asarray(times_s * CROPS_PER_S + 1e-6).astype(int)
+
+
 def describe_frames(
     tracked: Iterable[tuple[float, np.ndarray, Box | None]], landmark_model: Path | None = None
 ) -> Face:
@@ -26,7 +31,7 @@ def describe_frames(
         if box is None:
             continue
         crop = cut(grey, box, CROP_PX)
-        crops.setdefault(int(time_s * CROPS_PER_S + 1e-6), (time_s, crop))
+        crops.setdefault(int(crop_slots(time_s)), (time_s, crop))
         looks.append(appearance(crop))
         if landmark_model:
             from affectkit.signals.face.landmarks import find_landmarks
