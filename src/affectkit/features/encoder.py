@@ -40,12 +40,12 @@ class Encoder(BaseModel):
         with _loading:
             model, side_px, mean, spread = _load(self)
         # Without a picture the width of the embedding is still needed, so a blank one gives it.
-        todo = pictures if len(pictures) else np.zeros((1, 1, 1), np.uint8)
+        shown = pictures if len(pictures) else np.zeros((1, 1, 1), np.uint8)
         embeddings = []
-        for start in range(0, len(todo), BATCH):
+        for start in range(0, len(shown), BATCH):
             batch = [
                 Pillow.fromarray(picture).convert("RGB").resize((side_px, side_px))
-                for picture in todo[start : start + BATCH]
+                for picture in shown[start : start + BATCH]
             ]
             pixels = torch.from_numpy((np.array(batch) / 255 - mean) / spread).float()
             with torch.inference_mode():
