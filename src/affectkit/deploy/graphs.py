@@ -1,5 +1,6 @@
 """Trained models as PyTorch modules from unscaled inputs to outputs, which ONNX is made from."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,7 +17,7 @@ from affectkit.models.scaling import LIMIT, Scaler
 from affectkit.models.training.model import NetworkModel
 
 
-class Graph(nn.Module):
+class Graph(nn.Module, ABC):
     """`forward` takes an input for each of `scalers`, in order, with NaN for missing values."""
 
     def __init__(self, model: Any, scalers: Mapping[str, Scaler], shapes: Mapping) -> None:
@@ -29,15 +30,15 @@ class Graph(nn.Module):
         everything = torch.cat([values.flatten(1) for values in inputs], dim=1)
         return torch.where(_present(everything) > 0, outputs, torch.nan)
 
-    def scores(self, inputs: Mapping[str, Tensor]) -> Tensor:
-        raise NotImplementedError
+    @abstractmethod
+    def scores(self, inputs: Mapping[str, Tensor]) -> Tensor: ...
 
-    def rating(self, scores: Tensor) -> Tensor:
-        raise NotImplementedError
+    @abstractmethod
+    def rating(self, scores: Tensor) -> Tensor: ...
 
+    @abstractmethod
     def arrange(self, rows: Features) -> dict[str, np.ndarray]:
         """The inputs for rows that went through `encode` and `represent`."""
-        raise NotImplementedError
 
     def examples(self, rows: int) -> dict[str, np.ndarray]:
         """Noise with the training moments, and some of it missing."""

@@ -1,5 +1,6 @@
 """What recordings of every modality share."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ class Marker(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Recording:
+class Recording(ABC):
     """One stream from one device. Its times count in seconds from its first sample.
 
     `clock_s` is the time of that sample on the device's own clock, where the file gives one.
@@ -26,5 +27,5 @@ class Recording:
     notes: tuple[str, ...] = ()
 
     @property
-    def duration_s(self) -> float:
-        raise NotImplementedError
+    @abstractmethod
+    def duration_s(self) -> float: ...

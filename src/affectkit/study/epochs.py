@@ -26,6 +26,10 @@ class Epochs(Recording):
     parts: Mapping[str, Recording]
     metadata: Any = None
 
+    @property
+    def duration_s(self) -> float:
+        return sum(epoch.duration_s for epoch in self.parts.values())
+
 
 def holds_epochs(source: Source) -> bool:
     """Whether a source is known, unopened, to be a whole set of epochs."""

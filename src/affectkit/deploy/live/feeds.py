@@ -1,6 +1,7 @@
 """The recent past of one source, on the clock that all sources share."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -34,7 +35,7 @@ class Window(NamedTuple):
         return self.opens_s + self.length_s
 
 
-class Feed:
+class Feed(ABC):
     """Samples with rising time stamps. A feed that is `lost` will get no more."""
 
     period_s = 0.0
@@ -47,9 +48,9 @@ class Feed:
         self.newest_s = self.heard_s = -np.inf
         self._chunks: list[tuple[np.ndarray, np.ndarray]] = []
 
+    @abstractmethod
     def poll(self, window: Window, others: Sequence["Feed"]) -> None:
         """Take in what has arrived, without waiting."""
-        raise NotImplementedError
 
     def close(self) -> None:
         self.lost = True
