@@ -105,7 +105,11 @@ def test_esee_as_released_says_how_to_export_it(tmp_path):
 
 @pytest.mark.parametrize("nested", [False, True])
 def test_affec_streams_line_up_with_their_trials(tmp_path, nested):
-    study = read_dataset(write_affec(tmp_path, ("acl", "xx2"), trials=3, nested=nested))
+    clip = read_dataset(write_affec(tmp_path, ("acl", "xx2"), trials=3, nested=nested)).trials
+    clip = clip["stimulus"].iloc[-1]
+    (tmp_path / "stimuli.csv").write_text(f"stimulus,landmarks\n{clip},actor.csv\n")
+    study = read_dataset(tmp_path)
+    assert (study.trials["landmarks"] == "actor.csv").equals(study.trials["stimulus"] == clip)
     assert (study.name, len(study), study.trials["baseline"].sum()) == ("AFFEC", 24, 12)
     assert noted(study, "lacks these people") == ["sub-gone"]
     assert len(noted(study, "sidecar")) == 2

@@ -151,3 +151,12 @@ def test_a_renamed_folder_is_known_by_its_labels(tmp_path):
     assert recognise(folder).name == "SEED"
     (folder / "label.mat").unlink()
     assert recognise(folder) is None
+
+
+def test_a_trials_eye_features_come_as_a_sequence_of_one_length(tmp_path):
+    study = read_dataset(write_seed_iv(tmp_path, people=(1,), sessions=1, forms=("eyes",)))
+    steps = features_of(study, "eye_steps")["eye_steps"].values
+    windows = features_of(study, "eye_features", window_s=4)
+    for trial, own in enumerate(steps):
+        course = windows["eye_features"].values[windows.trial_ids == trial]
+        np.testing.assert_allclose(own, course[np.arange(32) * len(course) // 32], rtol=1e-6)

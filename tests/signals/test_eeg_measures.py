@@ -160,3 +160,9 @@ def test_lds_equals_a_kalman_smoother():
 def test_moving_average_passes_over_lost_windows():
     series = np.array([[1.0], [3], [np.nan], [5], [9]])
     assert_allclose(moving_average(series, 3)[:, 0], [2, 2, np.nan, 7, 7])
+
+
+def test_sliding_moments_take_100_samples_at_every_30th():
+    samples = np.random.default_rng(0).normal(size=(2, 3, 200))
+    expected = [time_domain.moments(samples[..., at : at + 100]) for at in (0, 30, 60, 90)]
+    assert_allclose(time_domain.sliding_moments(samples), np.stack(expected, axis=1), rtol=1e-5)

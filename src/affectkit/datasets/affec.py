@@ -49,6 +49,9 @@ def contents(files: Files, shipped: bool) -> Contents:
         people["subject"] = "sub-" + people["subject"].str.removeprefix("sub-")
         found.facts.append((str(listing), "subject", _with_one_spelling_of_gender(people)))
         found.note_absent(people["subject"], range(4))
+    # AFFEC's landmarks are its participants'. Those of the actors can come only from the user.
+    if (clips := files.folder / "stimuli.csv").is_file():
+        found.facts.append((str(clips), "stimulus", _read(clips, "stimulus")))
     return found
 
 

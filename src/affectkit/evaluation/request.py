@@ -55,19 +55,21 @@ class Request:
 def extract_needs(
     request: Request, needs: Iterable[Needs], options: FeatureOptions, from_rest: bool = False
 ) -> dict[Needs, Extracted]:
-    """Extract for several models at once, reading each file once per window length.
+    """Extract for several models at once, reading each file once for all that measure alike.
 
     With `from_rest`, the cleaning of windows is frozen from each person's rest recording.
     """
-    by_window: dict[float | None, list[Needs]] = {}
+    alike: dict[Needs, list[Needs]] = {}
     for one in needs:
-        by_window.setdefault(options.window or one.window_s, []).append(one)
+        alike.setdefault(one.extraction(options.window, options.bands), []).append(one)
     extracted: dict[Needs, Extracted] = {}
-    for window_s, group in by_window.items():
+    for how, group in alike.items():
+        window_s, study = how.window_s, _with_reference(request.study, options)
+        study = replace(study, config=study.config.with_defaults("cleaning", **dict(how.cleaning)))
         sets = [name for one in group for name in one.sets]
-        selection = options.selection._replace(window_s=window_s)
+        selection = options.selection._replace(window_s=window_s, bands=how.bands)
         recipe = replace(
-            Recipe.plan(_with_reference(request.study, options), request.inputs, sets, selection),
+            Recipe.plan(study, request.inputs, sets, selection),
             step_s=options.step if window_s else None,
             clean_from_rest=window_s is not None and from_rest,
         )

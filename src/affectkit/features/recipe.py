@@ -8,16 +8,25 @@ from typing import Any, NamedTuple, Self
 from affectkit.errors import InputError, listed, suggest
 from affectkit.features.columns import Column, describe_column
 from affectkit.features.extractor import Extractor, Selection, extractor_class
-from affectkit.features.shipped import ShippedExtractor
+from affectkit.features.shipped import SEQUENCES, ShippedExtractor
 from affectkit.modalities import MODALITIES, modality_of
 from affectkit.study.study import IDENTITY, Study, timing_columns
 
 
 class Needs(NamedTuple):
-    """The blocks that a model takes, by name, and its window where the user names none."""
+    """The blocks that a model takes, by name.
+
+    Its window, its bands and its keys of `[cleaning]` hold where the user names none.
+    """
 
     sets: tuple[str, ...]
     window_s: float | None = None
+    bands: tuple[str, ...] = ()
+    cleaning: tuple[tuple[str, Any], ...] = ()
+
+    def extraction(self, window_s: float | None, bands: tuple[str, ...]) -> Self:
+        """How its sets are measured, given the user's window and bands."""
+        return self._replace(sets=(), window_s=window_s or self.window_s, bands=bands or self.bands)
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,8 @@ def _never_inputs() -> set[str]:
 def _sets_of_signals(study: Study, modality: str, signals: Sequence[str]) -> list[tuple[str, ...]]:
     """The sets that a modality can give and its defaults, as far as they belong to `signals`."""
     if shipped := study.shipped.get(modality):
-        return [shipped, shipped[:1]]
+        sequences = (name for name, source in SEQUENCES.items() if source in shipped)
+        return [(*shipped, *sequences), shipped[:1]]
     kind, record = extractor_class(modality), MODALITIES[modality]
     whole = not signals or modality in signals
     return [

@@ -12,6 +12,11 @@ from affectkit.signals.shipped import Shipped
 from affectkit.signals.spans import span_means
 from affectkit.study.config import Config
 
+# Sets that keep the course of a benchmark's set within a row. All rows have the same number of
+# steps, because a trial's length can give its label away.
+SEQUENCES = {"eye_steps": "eye_features"}
+STEPS = 32
+
 
 class ShippedExtractor(Extractor):
     """A row is the mean of the benchmark's windows that it overlaps. The study lists the sets."""
@@ -27,7 +32,8 @@ class ShippedExtractor(Extractor):
         return cls(sets=sets, **selection._asdict())
 
     def measure(self, recording: Shipped, trial: Trial) -> Measured:
-        if not isinstance(recording, Shipped) or not recording.values.keys() >= set(self.sets):
+        sources = {SEQUENCES.get(name, name) for name in self.sets}
+        if not isinstance(recording, Shipped) or not recording.values.keys() >= sources:
             raise InputError(
                 f"This needs a benchmark's own '{listed(self.sets)}' features, which the file does "
                 "not hold. Name the folder of features that the model was trained on."
@@ -35,10 +41,7 @@ class ShippedExtractor(Extractor):
         starts = np.floor(trial.starts_s / recording.window_s + 1e-6).astype(int)
         stops = np.ceil((trial.starts_s + trial.length_s) / recording.window_s - 1e-6).astype(int)
         blocks = {
-            name: self._selected(
-                name, Block(span_means(recording.values[name], starts, stops), recording.axes[name])
-            )
-            for name in self.sets
+            name: self._selected(name, _block(recording, name, starts, stops)) for name in self.sets
         }
         if (self.window_s or recording.window_s) % recording.window_s == 0:
             return Measured(blocks)
@@ -67,3 +70,12 @@ class ShippedExtractor(Extractor):
                     )
                 block = block.select(axis, [known[label.casefold()] for label in wanted])
         return block
+
+
+def _block(recording: Shipped, name: str, starts: np.ndarray, stops: np.ndarray) -> Block:
+    if name not in SEQUENCES:
+        return Block(span_means(recording.values[name], starts, stops), recording.axes[name])
+    source, edges = SEQUENCES[name], np.linspace(starts, stops, STEPS + 1, axis=1).astype(int)
+    firsts = edges[:, :-1]
+    means = span_means(recording.values[source], firsts, np.maximum(edges[:, 1:], firsts + 1))
+    return Block(means, {"step": tuple(map(str, range(STEPS))), **recording.axes[source]})

@@ -62,9 +62,13 @@ class Prepared(NamedTuple):
     def extraction(self) -> tuple[Any, ...]:
         """Jobs that agree in this get the same values for the same set."""
         options = self.options
-        window_s = options.window or self.needs.window_s
         columns, from_rest = self.request.inputs.columns, options.calibration.uses_rest
-        return columns, options.bands, options.channels, window_s, from_rest
+        return (
+            columns,
+            options.channels,
+            self.needs.extraction(options.window, options.bands),
+            from_rest,
+        )
 
 
 class Scorer:

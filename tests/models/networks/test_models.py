@@ -31,6 +31,7 @@ BLOCKS = {
     "gaze": ("gaze", {"feature": ("pupil_mean", "pupil_sd", "fixation_rate", "blink_rate")}),
     "eye_features": ("gaze", {"feature": ("pupil_x", "pupil_y", "dispersion", "blinks")}),
     "eyes": ("gaze", {"feature": numbered(4), "eye": ("left", "right")}),
+    "eye_steps": ("gaze", {"step": numbered(16), "feature": ("pupil_x", "blinks")}),
     "pupil_steps": ("gaze", {"step": numbered(16), "feature": ("left", "change")}),
     "gaze_steps": ("gaze", {"step": numbered(16), "feature": ("x", "y")}),
     "gazetrait_steps": ("gaze", {"step": numbered(5), "feature": STEP_MEASURES}),
@@ -87,6 +88,7 @@ def accuracy(model, held_out):
 
 EVERYTHING = offering("eeg", "gaze", "face", "image", columns=["person_columns", "trial_columns"])
 SHIPPED = offering(shipped={"eeg": ("de",), "gaze": ("eye_features",)})
+SHIPPED_STEPS = offering(shipped={"gaze": ("eye_features", "eye_steps")})
 
 
 @pytest.mark.parametrize(
@@ -96,6 +98,7 @@ SHIPPED = offering(shipped={"eeg": ("de",), "gaze": ("eye_features",)})
         ("ictd:width=16", EVERYTHING, "gaze_steps"),
         ("ictd:width=16,iffn=false,cosine=false", EVERYTHING, "gaze"),
         ("ictd:width=16", SHIPPED, "eye_features"),
+        ("ictd:width=16,fuse=projections,cosine_weight=0.5", SHIPPED_STEPS, "eye_steps"),
         ("emfnn:size=small", offering("eeg"), "de_steps"),
         ("emfnn:size=small", offering("gaze", "image"), "eyes"),
         ("emfnn:size=small", offering("gaze", "image"), "embedding"),

@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from affectkit.errors import InputError
 from affectkit.features.blocks import Block
-from affectkit.features.recipe import Inputs
+from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.networks.attgraph import (
     AttentionConvolution,
     AttGraph,
@@ -166,7 +166,7 @@ def test_a_set_without_nodes_is_refused(simulate, fitted):
 def test_graph_networks_ask_for_their_own_features(configure):
     model, gaze = configure(AttGraphModel), {"gaze": ("gaze",)}
     offered = Inputs({"eeg": ("psd", "de", "dcau"), **gaze}, {"eeg": ("psd",), **gaze})
-    assert model.needs(offered) == (("de",), 1.0)
+    assert model.needs(offered) == Needs(("de",), 1.0)
     assert model.needs(replace(offered, chosen=("dcau",))).sets == ("dcau",)
     with pytest.raises(InputError, match="AttGraph needs EEG, and the inputs are: gaze"):
         model.needs(Inputs(gaze, gaze))

@@ -236,6 +236,11 @@ def moments(rows: Rows) -> Block:
     return _block(values, measure=time_domain.MOMENTS, channel=rows.channels)
 
 
+def sliding_moments(rows: Rows) -> Block:
+    values = time_domain.sliding_moments(rows.usable_uv).mean(axis=1)
+    return _block(values, measure=time_domain.MOMENTS, channel=rows.channels)
+
+
 def entropy(rows: Rows) -> Block:
     spectral = rows.spectrum.entropy(*rows.broadband[1:])[:, None]
     values = np.hstack([spectral, time_domain.permutation_entropy(rows.own_uv, rows.usable)])
@@ -302,6 +307,7 @@ SETS: dict[str, Callable[[Rows], Block]] = {
     "rasm_power": partial(asymmetry, psd, left_right_pairs, ratio),
     "hjorth": hjorth,
     "moments": moments,
+    "sliding_moments": sliding_moments,
     "entropy": entropy,
     "wavelet": wavelet,
     "correlation": correlation,

@@ -7,7 +7,7 @@ Convolutional Network", whose equations the comments number.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -18,7 +18,7 @@ from affectkit.models.networks.graphs import GraphModel, scalp_graph
 from affectkit.models.networks.model import Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.objective import Outputs, with_noise
-from affectkit.models.training.settings import AdversarialSettings
+from affectkit.models.training.settings import AdversarialSettings, MethodSettings
 
 # A large initial kernel makes nodes attend to similar nodes; a small one averages them all.
 KERNEL_AT_START = 3.0
@@ -119,7 +119,7 @@ class AttGraph(nn.Module):
     """Maps features of shape (batch, nodes, bands) to logits.
 
     A `fixed_graph`, shape (nodes, nodes) with self-loops, replaces the attention convolutions.
-    Without `global_attention` the nodes are summed.
+    Without `global_attention` the nodes are summed; if it is "uniform" they all weigh the same.
 
     >>> sum(weights.numel() for weights in AttGraph(nodes=62, bands=5, outputs=3).parameters())
     76529
@@ -134,7 +134,7 @@ class AttGraph(nn.Module):
         layers: int = 2,
         dense: Sequence[int] = (128, 64, 64),
         fixed_graph: Tensor | None = None,
-        global_attention: bool = True,
+        global_attention: Literal["uniform"] | bool = True,
     ) -> None:
         super().__init__()
         self.whiten = Whitening(nodes * bands)
@@ -146,6 +146,8 @@ class AttGraph(nn.Module):
                 else FixedConvolution(features, width, fixed_graph)
             )
         self.global_attention = GlobalAttention(nodes, width) if global_attention else None
+        if self.global_attention is not None:
+            self.global_attention.requires_grad_(global_attention != "uniform")
         # β sums to 1, which makes Z′ tiny. Without this gain, training starts on a plateau.
         self.gain = nodes if global_attention else 1
         self.dense = nn.Sequential()
@@ -178,15 +180,18 @@ class AttGraph(nn.Module):
         return weights
 
 
-class AttGraphSettings(AdversarialSettings):
-    """The paper has learning_rate=0.01, noise=0 and whiten=false; see docs/models/attgraph.md."""
+class AttGraphSettings(MethodSettings, AdversarialSettings):
+    PAPER: ClassVar = {
+        **{"learning_rate": 0.01, "epochs": 40, "batch_size": 64, "validation": 0},
+        **{"noise": 0, "whiten": False, "class_weights": False},
+    }
 
     noise: NonNegativeFloat = 0.8
     whiten: bool = True
     width: PositiveInt = 8
     layers: PositiveInt = 2
     graph: Literal["attention", "fixed"] = "attention"
-    global_attention: bool = True
+    global_attention: Literal["uniform"] | bool = True
 
 
 class AttGraphModel(GraphModel):

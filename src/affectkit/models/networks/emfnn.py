@@ -1,9 +1,9 @@
 """E-MFNN: EEG, eyes, the stimulus picture and behaviour, each through its own network."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import nn
 
 from affectkit.features.blocks import Block, Features
@@ -30,7 +30,7 @@ from affectkit.models.networks.layers import (
 )
 from affectkit.models.networks.model import NetworkModel, Shapes
 from affectkit.models.training.data import Input
-from affectkit.models.training.settings import Optimizer, TrainingSettings
+from affectkit.models.training.settings import MethodSettings, Optimizer
 
 EEG_CONVOLUTIONS = (64, 64, 128, 128, 256, 256, 64, 64)
 EEG_DENSE = (512, 256, 256)
@@ -40,6 +40,8 @@ VGG16_DENSE = (4096, 4096, 256)
 BRANCH_WIDTH = 256
 FUSED_DENSE = (256, 128)
 
+# The paper leaves gamma's upper edge open. Its headset records up to 45 Hz.
+PAPER_BANDS = ("delta=1-3", "theta=4-7", "alpha=8-13", "beta=14-30", "gamma=30-45")
 PICTURE_SETS = {"pretrained": "embedding", "scratch": "pixels", "colour": "colour"}
 SMALL_NARROWING = 8
 SMALL = {
@@ -111,7 +113,9 @@ def _narrowed(widths: Sequence[int], factor: int) -> list[int]:
     return [max(1, width // max(1, factor)) for width in widths]
 
 
-class EMFNNSettings(TrainingSettings):
+class EMFNNSettings(MethodSettings):
+    PAPER: ClassVar = {"picture": "scratch", "class_weights": False, "validation": 0}
+
     size: Literal["full", "small"] = "full"
     """`small` is narrower, and changes the defaults of the settings in `SMALL`."""
     picture: Literal["pretrained", "scratch", "colour"] = "pretrained"
@@ -126,10 +130,9 @@ class EMFNNSettings(TrainingSettings):
     patience: NonNegativeInt = 0
     """No early stopping: this deep network's loss is flat for the first epochs."""
 
-    @model_validator(mode="before")
     @classmethod
-    def _defaults_of_the_size(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        return {**SMALL, **given} if given.get("size") == "small" else given
+    def preset(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {**super().preset(given), **(SMALL if given.get("size") == "small" else {})}
 
 
 class EMFNNModel(NetworkModel):
@@ -147,7 +150,9 @@ class EMFNNModel(NetworkModel):
             *inputs.column_blocks,
         )
         wanted = "EEG, eye tracking, stimulus pictures or columns of behaviour"
-        return require_sets(sets, inputs, "emfnn", wanted)
+        needs = require_sets(sets, inputs, "emfnn", wanted)
+        filters = self.settings.paper and inputs.offers("raw")
+        return needs._replace(bands=PAPER_BANDS) if filters else needs
 
     def inputs(self, features: Features) -> dict[str, Input]:
         inputs = {}

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -27,12 +27,13 @@ from affectkit.models.networks.layers import (
 )
 from affectkit.models.networks.model import NetworkModel, Shapes
 from affectkit.models.training.data import Input
-from affectkit.models.training.settings import TransformerSettings
+from affectkit.models.training.settings import MethodSettings, TransformerSettings
 from affectkit.signals.face.regions import REGIONS, action_unit_region
 
 DOMAINS = {
     "hjorth": "time",
     "moments": "time",
+    "sliding_moments": "time",
     "entropy": "time",
     "psd": "frequency",
     "dasm_power": "asymmetry",
@@ -40,6 +41,9 @@ DOMAINS = {
     "wavelet": "wavelet",
     "correlation": "connectivity",
 }
+PAPER_SETS = tuple(name for name in DOMAINS if name != "moments")
+PAPER_BANDS = ("theta=4-8", "alpha=8-13", "beta=13-30", "gamma=30-50")
+PAPER_CLEANING = (("resample_hz", 128), ("high_pass_hz", 2), ("low_pass_hz", 45))
 TOKEN_AXES = ("channel", "pair", "region")
 
 
@@ -253,7 +257,9 @@ def _token_block(values: np.ndarray, tokens: Iterable[str], names: Iterable[str]
     return Block(values.reshape(len(values), *map(len, axes.values())), axes)
 
 
-class EmoTransSettings(TransformerSettings):
+class EmoTransSettings(MethodSettings, TransformerSettings):
+    PAPER: ClassVar = {"class_weights": False, "label_smoothing": 0}
+
     width: int = Field(default=32, ge=2)
     dropout: float = Field(default=0.2, ge=0, lt=1)
     cross_attention: bool = True
@@ -277,12 +283,14 @@ class EmoTransModel(NetworkModel):
     def needs(self, inputs: Inputs) -> Needs:
         face = ["face_regions", "face_crops"] if self.settings.crops else ["face_regions"]
         sets = (
-            *default_sets(inputs, "eeg", list(DOMAINS)),
+            *default_sets(inputs, "eeg", PAPER_SETS),
             *default_sets(inputs, "face", face),
             *offered_sets(inputs, ["action_units"]),
         )
         wanted = "EEG, a 'face' column, or action units named with --inputs 'AU*'"
-        return require_sets(sets, inputs, "emotrans", wanted)
+        needs = require_sets(sets, inputs, "emotrans", wanted)
+        filters = self.settings.paper and inputs.offers("raw")
+        return needs._replace(bands=PAPER_BANDS, cleaning=PAPER_CLEANING) if filters else needs
 
     def inputs(self, features: Features) -> dict[str, Input]:
         tokens = token_blocks(features.blocks)

@@ -17,7 +17,7 @@ from affectkit.models.networks.inputs import (
 from affectkit.models.networks.layers import Dense, Fusion, Recurrent
 from affectkit.models.networks.model import NetworkModel, Shapes
 from affectkit.models.training.data import Input
-from affectkit.models.training.settings import LayerSettings
+from affectkit.models.training.settings import LayerSettings, MethodSettings
 from affectkit.signals.face.regions import LANDMARK_REGIONS
 
 BRANCHES = {
@@ -60,7 +60,9 @@ class GazeTrait(Fusion):
         super().__init__(branches, [width], outputs, dropout)
 
 
-class GazeTraitSettings(LayerSettings):
+class GazeTraitSettings(MethodSettings, LayerSettings):
+    PAPER: ClassVar = {"stand_ins": False}
+
     context_width: PositiveInt = 16
     layers: PositiveInt = 1
     stand_ins: bool = True

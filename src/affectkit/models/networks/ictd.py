@@ -1,7 +1,7 @@
 """ICTD: a CNN-transformer each for pupil and gaze, whose projections are aligned by cosine."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -12,7 +12,6 @@ from affectkit.features.blocks import Features
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.networks.inputs import (
     EYE_SEQUENCES,
-    SHIPPED_WINDOW_S,
     blocks_of,
     default_sets,
     offered_sets,
@@ -32,9 +31,11 @@ from affectkit.models.networks.layers import (
 from affectkit.models.networks.model import NetworkModel, Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.objective import Outputs
-from affectkit.models.training.settings import Optimizer, TransformerSettings
+from affectkit.models.training.settings import MethodSettings, Optimizer, TransformerSettings
 
 POOLING_SCALES = (8, 16, 32, 64, 128, 256, 512)
+
+Fused = Literal["outputs", "projections"]
 
 
 class PartialConv(nn.Module):
@@ -210,7 +211,8 @@ def cosine_loss(first: Tensor, second: Tensor, present: Tensor) -> Tensor:
 class ICTD(nn.Module):
     """`branches` gives each branch's inputs by shape: (steps, channels), or (statistics,).
 
-    It is called with those inputs, and a `<name>_mask` of the same shape for each.
+    It is called with those inputs, and a `<name>_mask` of the same shape for each. `fuse` says
+    what the classifier reads of the branches.
 
     >>> network = ICTD({"pupil": {"size": (64, 2)}, "gaze": {"statistics": (9,)}}, outputs=3)
     >>> size, statistics = torch.ones(5, 64, 2), torch.ones(5, 9)
@@ -227,8 +229,10 @@ class ICTD(nn.Module):
         layers: int = 2,
         dropout: float = 0.3,
         iffn: bool = True,
+        fuse: Fused = "outputs",
     ) -> None:
         super().__init__()
+        self.fuse = fuse
         self.branches = nn.ModuleDict(
             {
                 name: Branch(shapes, width, heads, layers, dropout, iffn)
@@ -237,27 +241,31 @@ class ICTD(nn.Module):
         )
         # With no bias, the projection of a centred output is itself centred.
         self.projections = nn.ModuleList(nn.Linear(width, width // 2, bias=False) for _ in branches)
-        self.classifier = nn.Sequential(
-            nn.Dropout(dropout), nn.Linear(len(branches) * width, outputs)
-        )
+        fused = len(branches) * (width // 2 if fuse == "projections" else width)
+        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(fused, outputs))
 
     def forward(self, **inputs: Tensor) -> Tensor:
-        outputs = [branch(inputs)[0] for branch in self.branches.values()]
-        return self.classifier(torch.cat(outputs, dim=1))
+        return self.with_cosine_loss(**inputs)[0]
 
     def with_cosine_loss(self, **inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The logits, and the loss that aligns the projections of two branches."""
-        (first, has_first), (second, has_second) = (one(inputs) for one in self.branches.values())
-        projected = self.projections[0](first), self.projections[1](second)
-        logits = self.classifier(torch.cat([first, second], dim=1))
-        return logits, cosine_loss(*projected, has_first * has_second)
+        outputs, present = zip(*(one(inputs) for one in self.branches.values()), strict=True)
+        projected = [project(one) for project, one in zip(self.projections, outputs, strict=True)]
+        fused = projected if self.fuse == "projections" else outputs
+        logits = self.classifier(torch.cat(fused, dim=1))
+        return logits, cosine_loss(projected[0], projected[-1], present[0] * present[-1])
 
     def attention(self, **inputs: Tensor) -> dict[str, Tensor]:
         """Each layer's weights, shape (batch, heads, tokens, tokens)."""
         return attention_weights(self, **inputs)
 
 
-class ICTDSettings(TransformerSettings):
+class ICTDSettings(MethodSettings, TransformerSettings):
+    PAPER: ClassVar = {
+        **{"fuse": "projections", "optimizer": "adam", "validation": 0, "class_weights": False},
+    }
+
+    fuse: Fused = "outputs"
     width: int = Field(default=128, ge=2)
     heads: PositiveInt = 8
     layers: PositiveInt = 2
@@ -281,17 +289,17 @@ class ICTDModel(NetworkModel):
     INPUTS = "gaze"
 
     def needs(self, inputs: Inputs) -> Needs:
-        sequences = offered_sets(inputs, EYE_SEQUENCES)
-        sets = (*sequences, *default_sets(inputs, "gaze"))
-        needs = require_sets(sets, inputs, "ictd", "eye tracking (a 'gaze' column)")
-        return needs if sequences else needs._replace(window_s=SHIPPED_WINDOW_S)
+        sets = (*offered_sets(inputs, [*EYE_SEQUENCES, "eye_steps"]), *default_sets(inputs, "gaze"))
+        return require_sets(sets, inputs, "ictd", "eye tracking (a 'gaze' column)")
 
     def inputs(self, features: Features) -> dict[str, Input]:
         blocks = blocks_of(features, "gaze")
-        sequences = {
-            name: over_time(blocks.pop(name).values) for name in EYE_SEQUENCES if name in blocks
-        }
-        return sequences | {
+        sequences = {name: blocks.pop(name).values for name in EYE_SEQUENCES if name in blocks}
+        if shipped := blocks.pop("eye_steps", None):
+            for branch, values in pupil_and_gaze([shipped]).items():
+                steps = shipped.values.shape[:2]
+                sequences[f"{branch}_steps"] = values.reshape(*steps, values.shape[1] // steps[1])
+        return {name: over_time(values) for name, values in sequences.items()} | {
             f"{branch}_statistics": Input(values, masked=True)
             for branch, values in pupil_and_gaze(blocks.values()).items()
         }
@@ -300,7 +308,8 @@ class ICTDModel(NetworkModel):
         branches: dict[str, dict[str, tuple[int, ...]]] = {}
         for name, shape in shapes.items():
             branches.setdefault(name.partition("_")[0], {})[name] = shape
-        return ICTD(branches, self.task.outputs, iffn=self.settings.iffn, **self.settings.sizes)
+        own = self.settings.model_dump(include={"iffn", "fuse"})
+        return ICTD(branches, self.task.outputs, **own, **self.settings.sizes)
 
     def outputs(self, module: Any, inputs: Mapping[str, Tensor]) -> Outputs:
         if not self.settings.cosine or len(module.branches) < 2:

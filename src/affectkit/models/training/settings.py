@@ -1,6 +1,7 @@
 """The settings that every network shares."""
 
-from typing import Any, Literal, Self
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import (
     ConfigDict,
@@ -9,6 +10,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    TypeAdapter,
     model_validator,
 )
 
@@ -45,6 +47,28 @@ class TrainingSettings(Settings):
     """Try the model's grid of settings, and keep the one with the best validation loss."""
     adapt_steps: NonNegativeInt = 60
     """Steps of fine-tuning on a new person's calibration recordings."""
+
+
+class MethodSettings(TrainingSettings):
+    """For the five methods. With `paper`, the values in `PAPER` take the defaults' place."""
+
+    PAPER: ClassVar[Mapping[str, Any]]
+
+    paper: bool = False
+
+    @classmethod
+    def preset(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The defaults that follow from the given settings."""
+        is_paper = TypeAdapter(dict[str, bool]).validate_python({"paper": given.get("paper", 0)})
+        return cls.PAPER if is_paper["paper"] else {}
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_preset(cls, given: Mapping[str, Any], validate: Callable[[Any], Self]) -> Self:
+        settings = validate({**cls.preset(given), **given})
+        # A recipe's own defaults overrule whatever the user did not set.
+        settings.model_fields_set.intersection_update(given)
+        return settings
 
 
 class AdversarialSettings(TrainingSettings):

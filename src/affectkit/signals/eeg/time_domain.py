@@ -4,11 +4,13 @@ With `usable`, a mask over the samples, the others are left out.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from affectkit.signals.eeg.arrays import per_signal, ratio, shannon_entropy
 
 HJORTH = ("activity", "mobility", "complexity")
 MOMENTS = ("mean", "sd", "min", "max", "skew", "kurtosis")
+MOMENT_WINDOW, MOMENT_STEP = 100, 30
 
 
 def hjorth(samples_uv: np.ndarray, usable: np.ndarray | None = None) -> np.ndarray:
@@ -40,6 +42,12 @@ def moments(samples_uv: np.ndarray, usable: np.ndarray | None = None) -> np.ndar
         return np.array([mean, sd, *extremes, *shape])
 
     return per_signal(measure, samples_uv, usable)
+
+
+def sliding_moments(samples_uv: np.ndarray) -> np.ndarray:
+    """`moments` of every window of 100 samples, 30 apart: (..., windows, moments, channels)."""
+    windows = sliding_window_view(samples_uv, min(MOMENT_WINDOW, samples_uv.shape[-1]), axis=-1)
+    return moments(windows[..., ::MOMENT_STEP, :].swapaxes(-3, -2))
 
 
 def permutation_entropy(samples_uv: np.ndarray, usable: np.ndarray | None = None) -> np.ndarray:
