@@ -2,7 +2,7 @@
 
 A design is a function of a generator and of `real`. Without `real` it plants a rival, or nothing.
 Its twin has a moderate effect, and is changed as far as is needed to show it: counterbalanced, or
-with more clips. Features are plain columns, except where the rival lies in the EEG.
+with more clips. Features are plain columns, except where the rival lies in a recording.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 import affectkit as ak
+from affectkit.signals.body.recording import Body, Trace
+from affectkit.signals.gaze.recording import Gaze
 from tests.studies import RATE_HZ, in_memory
 
 COLUMNS = 8
@@ -37,7 +39,7 @@ def design(name, rival=""):
 
 def evaluate(name, real, seed, **options):
     table, own = DESIGNS[name].make(np.random.default_rng(seed), real)
-    inputs = {} if "eeg" in table else {"inputs": "x*"}
+    inputs = {"inputs": "x*"} if "x0" in table else {}
     settings = {"target": "label", "cache": False, "jobs": 1, "seed": seed, **inputs}
     return ak.evaluate(table, **settings | own | options)
 
@@ -66,8 +68,9 @@ def signatures(random, codes, size=0.8):
 
 
 def trend(random, place, size=0.8):
-    """A drift that everyone shares."""
-    return np.outer((place - place.mean()) / place.std(), size * random.standard_normal(COLUMNS))
+    """A drift that everyone shares. It is as strong in every study, so their true score is one."""
+    slopes = size * np.r_[1, random.choice([-1, 1], COLUMNS - 1)]
+    return np.outer((place - place.mean()) / place.std(), slopes)
 
 
 def wander(random, people, trials, columns=COLUMNS, memory=0.9):
@@ -160,6 +163,41 @@ def blocks(random, real):
     return Case(study(random, person, labels, real * 1.25 * EFFECT * labels, levels))
 
 
+@design("four blocks in a Latin square, with drift")
+def latin_square(random, real):
+    person, place = grid(12, 24)
+    labels = (place // 6 + person) % 4
+    drift = trend(random, place) + signatures(random, person * 4 + place // 6, 0.4)
+    return Case(
+        study(random, person, labels, real * 0.75 * EFFECT * labels, drift),
+        {"target": "label:classes", "folds": 6},
+    )
+
+
+@design("rest, task, task, rest for everyone, with a drift that turns", "time")
+def abba(random, real):
+    person, place = grid(12, 24)
+    labels = ((place + 6) // 12 + person * real) % 2
+    drift = trend(random, np.sin(np.pi * place / 23), 0.4 if real else 0.8)
+    return Case(study(random, person, labels, real * 1.25 * EFFECT * labels, drift), {"folds": 6})
+
+
+@design("conditions that take turns, with a wandering drift that people share", "time")
+def turns(random, real):
+    person, place = grid(10, 36)
+    labels, drift = place // 3 % 2, (0.5 if real else 1) * wander(random, 1, 36)[place]
+    table = study(random, person, labels, real * 1.25 * EFFECT * labels, drift)
+    return Case(table, {"folds": 5})
+
+
+@design("people with their own base rates and numbers of trials")
+def base_rates(random, real):
+    person = np.repeat(np.arange(14), random.integers(8, 40, 14))
+    labels = (random.random(len(person)) < random.beta(2, 2, 14)[person]).astype(int)
+    table = study(random, person, labels, real * 1.25 * EFFECT * labels, signatures(random, person))
+    return Case(table, {"folds": 7})
+
+
 @design("one person, one recording a class", "time")
 def two_recordings(random, real):
     person, place = grid(1, 120 if real else 50)
@@ -224,6 +262,11 @@ def rated_clips(random, real):
     return Case(table[random.random(len(table)) > 0.08], {"target": "label:5", "folds": 4})
 
 
+@design("ratings that people share, of recognised clips", "stimulus")
+def shared_ratings(random, real):
+    return Case(rated_clips(random, real).table, {"target": "label:continuous", "folds": 4})
+
+
 def groups(random, real, site_of, people=40, effect=1.5):
     person, _ = grid(people, 4)
     group = np.arange(people) % 2
@@ -255,6 +298,15 @@ def ages(random, real):
     age = random.normal(40, 8, 40)[table["subject"]] + (5 if real else 18) * table["label"]
     table[["x1", "x2"]] += (age.to_numpy()[:, None] - 40) / (20 if real else 8)
     return Case(table.assign(age=age.round()), options)
+
+
+@design("patients recorded in later months than controls", "date")
+def months(random, real):
+    table, options = groups(random, real, lambda group: 0 * group)
+    day = random.uniform(0, 200, 40)[table["subject"]] + (30 if real else 170) * table["label"]
+    table[["x1", "x2", "x3"]] += day.to_numpy()[:, None] / (300 if real else 100)
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(day.round(), "D")
+    return Case(table.assign(date=dates.dt.strftime("%Y-%m-%d")), options)
 
 
 def ratings(random, real, felt, person, nuisance=0, known=0):
@@ -291,29 +343,34 @@ def trait(random, real):
     return Case(table, {"target": "label:continuous"})
 
 
-def eeg_study(random, real, artefact, people=8, trials=16, seconds=3):
-    """The artefact follows the label. In the twin it comes at random, and alpha follows it."""
+def recorded_study(random, real, modality, record, people=8, trials=16, **options):
+    """`record` gets the person, the rival's strength (the label, or else chance) and the effect."""
     person, _ = grid(people, trials)
-    labels, shape = (
-        shuffled(random, people, np.arange(trials) % 2),
-        (len(CHANNELS), seconds * RATE_HZ),
-    )
+    labels = shuffled(random, people, np.arange(trials) % 2)
+    strengths = random.integers(2, size=len(labels)) if real else labels
+    recordings = [record(*one) for one in zip(person, strengths, real * labels, strict=True)]
+    table = pd.DataFrame({"subject": person, "label": labels, modality: recordings})
+    return Case(table, {"folds": 4, **options})
+
+
+def eeg_study(random, real, artefact, seconds=3):
+    """The artefact follows the label. In the twin it comes at random, and alpha follows it."""
+    shape = (len(CHANNELS), seconds * RATE_HZ)
     frequencies_hz = np.fft.rfftfreq(shape[1], 1 / RATE_HZ)
+    gains = random.lognormal(0, 0.15, (8, len(CHANNELS), 1))
 
     def band(amplitudes):
         signals = np.fft.irfft(np.fft.rfft(random.standard_normal(shape)) * amplitudes)
         return signals / signals.std()
 
-    gains, recordings = random.lognormal(0, 0.15, (people, len(CHANNELS), 1)), []
-    for own, label in zip(person, labels, strict=True):
+    def record(person, strength, effect):
         samples = 10 * band(1 / np.sqrt(np.maximum(frequencies_hz, 1)))
-        alpha_uv = 5 * random.lognormal(0.35 * label * real, 0.2)
+        alpha_uv = 5 * random.lognormal(0.35 * effect, 0.2)
         samples[-2:] += alpha_uv * band(np.abs(frequencies_hz - 10) <= 2)[-2:]
-        strength = random.integers(2) if real else label
         samples += artefact(random, strength, lambda low: band(frequencies_hz > low), shape)
-        recordings.append(in_memory(samples * gains[own], CHANNELS))
-    table = pd.DataFrame({"subject": person, "label": labels, "eeg": recordings})
-    return Case(table, {"folds": 4})
+        return in_memory(samples * gains[person], CHANNELS)
+
+    return recorded_study(random, real, "eeg", record)
 
 
 @design("muscle", "muscle")
@@ -342,3 +399,30 @@ def noisy_electrode(random, real):
         return np.isin(CHANNELS, "C3")[:, None] * above(0) * 3 * random.lognormal(strength, 0.3)
 
     return eeg_study(random, real, hiss)
+
+
+@design("a tracker that loses the eyes more in one class", "loss")
+def track_loss(random, real):
+    time_s = np.arange(360) / 60
+
+    def record(person, strength, effect):
+        fixation = np.cumsum(random.random(len(time_s)) < 0.05)
+        position = random.normal(0, 4, (fixation[-1] + 1, 2))[fixation]
+        position += random.normal(0, 0.05, position.shape)
+        pupil = random.normal(4 + 0.25 * effect, 0.2) + random.normal(0, 0.02, len(time_s))
+        for first in random.integers(len(time_s), size=random.poisson(1 + 3 * strength)):
+            position[first : first + 20] = pupil[first : first + 20] = np.nan
+        return Gaze(time_s, {"both": position.astype("f4")}, pupils={"both": pupil.astype("f4")})
+
+    return recorded_study(random, real, "gaze", record)
+
+
+@design("movement that shakes the skin's electrodes", "motion")
+def movement(random, real):
+    def record(person, strength, effect):
+        size = random.lognormal(strength, 0.4)
+        motion = [0, 0, 1] + 0.02 * size * random.standard_normal((30 * 8, 3))
+        skin = random.normal(3 + 0.6 * effect, 0.5) + 0.03 * size * wander(random, 1, 120, 1)[:, 0]
+        return Body({"skin": Trace(skin, 4), "motion": Trace(motion, 8)})
+
+    return recorded_study(random, real, "body", record, inputs="skin")

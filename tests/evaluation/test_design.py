@@ -81,3 +81,42 @@ def test_one_video_a_condition_is_a_stimulus_unless_it_is_the_target():
     table["video"] = table["label"].map({"a": "funny", "b": "scary"})
     assert "No result could rule out the stimulus" in stated(table)
     assert "stimul" not in " ".join(ak.check(table, "video", inputs="x*").designs["video"])
+
+
+def patients(column, cells):
+    """40 people, of whom the last 20 are patients, with a fact about each."""
+    table = column_table(people=40, trials=2)
+    person = np.repeat(np.arange(40), 2)
+    return table.assign(label=person // 20, **{column: np.array(cells)[person]})
+
+
+DAYS = pd.date_range("2024-01-03 09:00", periods=40, freq="5D")
+HOURS = pd.date_range("2024-01-03 08:00", periods=40, freq="15min")
+MIXED = np.random.default_rng(0).permutation(40)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        *(
+            ("tested", DAYS.strftime(spelling))
+            for spelling in (
+                "%Y-%m-%d",
+                "%d/%m/%Y",
+                "%m/%d/%y",
+                "%d.%m.%Y",
+                "%d-%b-%y",
+                "%B %d, %Y",
+            )
+        ),
+        ("session", DAYS.strftime("%Y-%m-%d")),
+        ("session", ["spring"] * 19 + ["autumn"] * 21),
+        ("began", HOURS.strftime("%I:%M %p")),
+        ("began", DAYS[MIXED].strftime("%Y-%m-%d ") + HOURS.strftime("%H:%M")),
+        ("clinic", np.repeat([1, 3, 5, 7, 9, 2, 4, 6, 8, 10], 4)),
+        ("age", [f"{age} years" for age in range(20, 58)] + ["89+", "unknown"]),
+    ],
+)
+def test_dates_hours_and_typed_amounts_that_follow_the_groups_are_rivals(column, cells):
+    assert f"'{column}'" in stated(patients(column, cells))
+    assert f"'{column}'" not in stated(patients(column, np.array(cells)[np.r_[0:40:2, 1:40:2]]))

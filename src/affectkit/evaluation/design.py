@@ -1,17 +1,22 @@
 """A study's design, from its table alone: what is independent, and what goes with the label."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from affectkit.errors import InputError
+from affectkit.evaluation.confound_columns import (
+    MOST_POSITIONS,
+    asked_basis,
+    column_bases,
+    is_circumstance,
+    is_personal,
+    spare_columns,
+)
 from affectkit.evaluation.metrics import belongs_to_people
 from affectkit.evaluation.shuffles import Permutation, Reversal, Rotation, Shuffle
 from affectkit.features.recipe import Inputs
-from affectkit.io.tables.numerals import is_numeric
 from affectkit.models.regression import (
     association,
     centred,
@@ -31,7 +36,7 @@ from affectkit.study.order import (
     time_of,
 )
 from affectkit.study.stimuli import STIMULUS
-from affectkit.study.study import IDENTITY, Study, timing_columns
+from affectkit.study.study import Study
 from affectkit.study.targets import Target
 
 SIGNIFICANT = 0.05
@@ -41,15 +46,7 @@ LEAST_UNEXPLAINED = 0.04
 FEWEST_TO_REVERSE = 8
 # A slow change could mimic fewer runs of labels than this, where everyone has them in one order.
 FEWEST_SHARED_RUNS = 10
-MOST_POSITIONS = 300
 SMOOTH_KNOTS = 5
-# Facts about the recording, as opposed to what the person felt or did.
-CIRCUMSTANCE = re.compile(
-    r"(^|[\W_])(site|lab|laboratory|cent(er|re)|room|location|device|headset|cap|amplifier|tracker"
-    r"|camera|scanner|experimenter|operator|technician|batch|day|date|daytime|brightness|luminance"
-    r"|loudness|lighting)($|[\W_\d])",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,17 +192,19 @@ def read_design(
 
     asked = [study.column(name) for name in options.confound]
     used = [*(column.name for column in inputs.columns), *asked]
-    columns, remarks = _spare_columns(study, target, used), []
+    columns, remarks = spare_columns(study, target, used, between), []
     for name in columns:
-        is_rival = bool(CIRCUMSTANCE.search(name)) or (between and _is_personal(study, name))
-        level = SIGNIFICANT if CIRCUMSTANCE.search(name) else SIGNIFICANT / len(columns)
-        if (basis := _column_basis(study, name)) is not None:
-            if (found := confound(basis, level)).follows and is_rival:
-                confounds[name] = found
-            elif found.follows:
-                remarks.append(name)
+        of_recording = is_circumstance(study, name)
+        is_rival = of_recording or (between and is_personal(study, name))
+        level = SIGNIFICANT if of_recording else SIGNIFICANT / len(columns)
+        bases = column_bases(study, name, between)
+        readings = (confound(basis, level / len(bases)) for basis in bases)
+        if (found := next((one for one in readings if one.follows), None)) and is_rival:
+            confounds[name] = found
+        elif found:
+            remarks.append(name)
     for name in asked:
-        confounds.setdefault(name, confound(_asked_basis(study, target, name)))
+        confounds.setdefault(name, confound(asked_basis(study, target, name, between)))
     return Design(
         people,
         codes,
@@ -223,7 +222,7 @@ def read_design(
 
 def _with_any_stimulus(study: Study, target: Target) -> Study:
     """A `video` column of a few words may name conditions, but each may well be one video."""
-    names = [name for name in _spare_columns(study, target, ()) if STIMULUS.fullmatch(name)]
+    names = [name for name in spare_columns(study, target, ()) if STIMULUS.fullmatch(name)]
     if not names or (study.trials["stimulus"] != "").any():
         return study
     return study.with_column("stimulus", study.trials[names[0]])
@@ -361,40 +360,3 @@ def _shared_runs(codes: np.ndarray, people: np.ndarray, places: np.ndarray) -> S
     return _across(
         "with whole runs, the same way for everyone", runs[places] if in_runs else places
     )
-
-
-def _spare_columns(study: Study, target: Target, used: Collection[str]) -> list[str]:
-    """The columns that have no role, and that the user has not declared to rename the label."""
-    taken = {*target.columns, *used, *IDENTITY, *timing_columns(), "landmarks"}
-    taken |= {study.column(name) for name in study.config.about.renames_label}
-    names = [name for name in study.text_columns if name not in taken]
-    return [name for name in names if not study.trials[name].equals(study.trials["stimulus"])]
-
-
-def _is_personal(study: Study, column: str) -> bool:
-    return bool(study.trials.groupby("subject")[column].nunique().mean() < 1.5)
-
-
-def _column_basis(study: Study, column: str) -> np.ndarray | None:
-    """None for a constant column, and for text that is nearly always different."""
-    cells = study.trials[column]
-    if (count := cells.nunique()) < 2:
-        return None
-    if is_numeric(cells):
-        values = study.numbers(column)
-        people = study.trials["subject"].nunique()
-        # Few whole numbers may well be codes, as for sites.
-        are_codes = count <= min(8, people // 4) and not np.nansum(values % 1)
-        return spline(values, count if are_codes else 3)
-    too_many = count > min(len(cells) / 2, MOST_POSITIONS)
-    return None if too_many else indicators(pd.factorize(cells.str.casefold())[0])
-
-
-def _asked_basis(study: Study, target: Target, column: str) -> np.ndarray:
-    is_usable = column in study.text_columns and column not in target.columns
-    if (basis := _column_basis(study, column) if is_usable else None) is None:
-        raise InputError(
-            f"--confound {column}: it cannot be held equal, since it is the target, never varies "
-            "or hardly ever repeats. Name a column such as the site or age."
-        )
-    return basis

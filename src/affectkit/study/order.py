@@ -20,6 +20,11 @@ ORDER_COLUMN = re.compile(
     r"|trial_?(n|nr|no|num|number|index|idx)|time|time_?stamp|(start|onset|trial)_(time|ms|s)",
     re.IGNORECASE,
 )
+MOMENT = re.compile(
+    r"(\d{1,4}[-/. ]+(\d\d?|[a-z]{3,9})[-/., ]+\d{1,4}|[a-z]{3,9}\.? \d\d?,? \d{4})([T ,].*)?"
+    r"|\d?\d:\d\d(:\d\d.*)?( ?[ap]m)?",
+    re.IGNORECASE,
+)
 
 
 def recording_of(study: Study) -> np.ndarray:
@@ -89,8 +94,34 @@ def combined(*codes: np.ndarray) -> np.ndarray:
     return np.unique(np.column_stack(codes), axis=0, return_inverse=True)[1].ravel()
 
 
+def moments_s(cells: pd.Series) -> np.ndarray | None:
+    """Seconds since 1970 if the cells hold dates or times of day, with NaN for an empty one.
+
+    The day comes first in 03/04/2024, unless another cell shows that the month does.
+
+    >>> np.diff(moments_s(pd.Series(["03/04/2024 09:00", "03/14/2024 09:00"]))).item() / 86400
+    10.0
+    """
+    known = cells[cells != ""].drop_duplicates()
+    if known.empty or not all(map(MOMENT.fullmatch, known)):
+        return None
+    starts_with_year = known.str.match(r"\d{4}").any()
+    ends_with_day = known.str.match(r"\d\d?[-/.](1[3-9]|[23]\d)[-/.]").any()
+    day_first = not (starts_with_year or ends_with_day)
+    dates = pd.to_datetime(cells, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
+    if dates.isna().all():
+        return None
+    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+
+
+def since_first(times: np.ndarray, study: Study) -> np.ndarray:
+    """Each trial's time, counted from the person's earliest."""
+    people = study.trials["subject"].to_numpy()
+    return times - pd.Series(times).groupby(people).transform("min").to_numpy()
+
+
 def _as_numbers(study: Study, column: str) -> np.ndarray:
-    """Numbers, ISO dates, clock times, or names such as t1 and t2 that differ only in a number."""
+    """Numbers, dates, clock times, or names such as t1 and t2 that differ only in a number."""
     cells = study.trials[column]
     if is_numeric(cells):
         return study.numbers(column)
@@ -99,10 +130,8 @@ def _as_numbers(study: Study, column: str) -> np.ndarray:
     parts = cells.str.extract(r"^(\D*)(\d+)$")
     if parts[0].nunique(dropna=False) == 1 and parts[1].notna().all():
         return parts[1].astype(float).to_numpy()
-    if cells.str.fullmatch(r"\d{4}-\d\d-\d\d.*|\d?\d:\d\d(:\d\d.*)?").all():
-        moments = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
-        since = moments - moments.groupby(study.trials["subject"]).transform("min")
-        return since.dt.total_seconds().to_numpy(float)
+    if (moments := moments_s(cells)) is not None:
+        return since_first(moments, study)
     return np.full(len(cells), np.nan)
 
 
