@@ -83,6 +83,18 @@ def test_skin_is_brought_to_microsiemens(read, column, value, options):
     np.testing.assert_allclose(body.traces["skin"].samples, 5, rtol=1e-6)
 
 
+def test_a_high_level_without_a_unit_is_a_conductance_only_if_it_moves_like_one(read):
+    time_s = np.arange(480) / 4
+    responses = np.exp(-(time_s % 12) / 4) - np.exp(-(time_s % 12) / 0.7)
+    sweaty = read({"time": time_s, "GSR": 40 + responses}).traces["skin"]
+    np.testing.assert_allclose(sweaty.samples, 40 + responses, rtol=1e-6)
+    resistance = {"time": time_s, "GSR": 1000 / (8 + responses)}
+    with pytest.raises(InputError, match=r'may be kΩ or µS.*skin_unit = "kohm"'):
+        read(resistance)
+    told = read(resistance, skin_unit="kohm").traces["skin"]
+    np.testing.assert_allclose(told.samples, 8 + responses, rtol=1e-6)
+
+
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
 def test_a_table_with_two_rates_a_gap_and_markers(read, style):
     skin = np.where(np.arange(400) % 25 == 5, 4.5, np.nan)

@@ -139,8 +139,15 @@ def test_a_wristband_lines_up_with_another_modality_by_the_wall_clock(tmp_path):
 
     write_gaze(tmp_path / "a.csv", np.arange(1800) / 60)
     study = study_of(tmp_path, **row)
-    assert study.spans("body")[0] == [5]
-    assert any("taken to start together" in note.text for note in study.notes)
+    assert study.trials["body"].isna().all()
+    assert any("body stream was left out" in note.text for note in study.notes)
+    together = study_of(tmp_path, "[markers]\nstream_starts_s = {body = 0}", **row)
+    assert together.spans("body")[0] == [5]
+    gaze = pd.read_csv(tmp_path / "a.csv")
+    gaze.assign(marker=np.where(gaze.index == 180, "tag 1", "")).to_csv(tmp_path / "a.csv")
+    assert study_of(tmp_path, **row).spans("body")[0] == approx([5 + 10.25 - 3])
+    write_gaze(tmp_path / "a.csv", np.arange(60 * 60) / 60)
+    assert study_of(tmp_path, **row).spans("body")[0] == [5]
 
 
 @pytest.mark.parametrize(

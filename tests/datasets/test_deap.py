@@ -36,7 +36,9 @@ def test_preprocessed_rows_are_in_the_videos_order(tmp_path, form, sheet):
             deap.order_of_showing(person, 12)[int(row.trial) - 1] if sheet else int(row.trial)
         )
     assert list(eeg.channels) == deap.GENEVA
-    spans = features_of(study, "de").spans
+    features = features_of(study, "de")
+    assert features["de"].axes["band"] == ("theta", "alpha", "beta", "gamma")
+    spans = features.spans
     assert spans[["onset_s", "end_s"]].drop_duplicates().to_numpy().tolist() == [[0, 3], [3, 5]]
     assert len(noted(study, "lacks these people")) == 30
     assert not noted(study, "flipped")

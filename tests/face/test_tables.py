@@ -104,6 +104,21 @@ def test_the_participant_is_followed_among_other_faces(read):
     assert measure(read(table, face_id=0), "AU12").max() == pytest.approx(0.1)
 
 
+def test_someone_who_leans_in_at_the_start_is_not_the_participant(read):
+    helper = py_feat(range(8), FaceRectX=400, FaceRectWidth=150, AU12=0.1)
+    face = read(pd.concat([helper, py_feat(range(50))]).sort_values("frame", kind="stable"))
+    np.testing.assert_allclose(measure(face, "AU12"), 0.7)
+
+
+def test_of_two_people_side_by_side_neither_is_taken_unasked(read):
+    own = py_feat(range(50))
+    other = own.assign(FaceRectX=400, FaceRectWidth=1.05 * own["FaceRectWidth"], AU12=0.1)
+    table = pd.concat([other, own]).sort_values("frame", kind="stable")
+    assert not read(table).found.any()
+    assert "set face_id" in read(table).notes[0]
+    np.testing.assert_allclose(measure(read(table, face_id=1), "AU12"), 0.7)
+
+
 TWO_FACES = pd.concat([openface(face_id=0), openface(face_id=1)]).sort_values("frame")
 
 

@@ -114,6 +114,16 @@ def test_position_chooses_among_faces(tmp_path):
     )
 
 
+def test_of_two_people_side_by_side_neither_is_taken_unasked(tmp_path):
+    both = drawn_face(at=(100, 90), onto=drawn_face(at=(300, 90), onto=WALL))
+    path = write_video(tmp_path / "a.mp4", [both] * 3)
+    face = read_face(path)
+    assert np.isnan(face.values).all()
+    assert len(face.notes) == 1
+    assert "set position" in face.notes[0]
+    assert read_face(path, FaceOptions(position=(0.8, 0.5))).found.all()
+
+
 def test_no_face_is_a_missing_recording_and_says_so(tmp_path):
     face = read_face(write_video(tmp_path / "a.mp4", NOISE[:5]))
     assert np.isnan(face.values).all()

@@ -20,6 +20,8 @@ from affectkit.io.recognition import modalities_of
         ("time,pupil,EDA", ["gaze"]),
         ("trials.thisN,pupil,rating", []),
         ("subject,skin,pulse", []),
+        ("name,type,units\r\nECG,ECG,uV", []),
+        ("TIME,BPOGX,BPOGY,GSR,GSRV", ["gaze"]),
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -140,10 +140,12 @@ def test_a_headers_local_date_lines_eeg_up_with_a_wristband(tmp_path, write):
 
 
 @pytest.mark.parametrize("date", [(1985, 1, 1), (2000, 1, 1, 12), (2024, 1, 1)])
-def test_a_placeholder_date_beside_a_wristband_is_refused(tmp_path, date):
+def test_a_placeholder_date_beside_a_wristband_lines_nothing_up(tmp_path, date):
     eeg, trial = edf(tmp_path, datetime(*date)), {"onset": 5, "duration": 10}
-    with pytest.raises(InputError, match=r"true date.*body_onset.*stream_starts_s"):
-        beside_wristband(tmp_path, eeg, **trial)
+    beside_wristband(tmp_path, eeg, **trial)
+    study = read_study(tmp_path)
+    assert study.trials["body"].isna().all()
+    assert any("left out: only the body's file has a true date" in one.text for one in study.notes)
     assert beside_wristband(tmp_path, eeg, **trial, body_onset=3)[0, 0] == 3
     together = "[markers]\nstream_starts_s = {body = 0}"
     assert beside_wristband(tmp_path, eeg, together, **trial)[0, 0] == 5

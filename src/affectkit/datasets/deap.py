@@ -46,8 +46,9 @@ _SCREEN, _VIDEO = 1, 4
 _UNRECORDED = {28: (24, 25, 26)}  # By person: the trials that the original file lacks.
 PREPROCESSED_RATE_HZ = 128
 PREPROCESSED_BASELINE_S = 3
+PREPROCESSED_LOWEST_HZ = 4
 
-_NO_DELTA = Note("DEAP's preprocessed EEG is filtered to 4-45 Hz, so its delta band is empty.")
+_NO_DELTA = Note("DEAP's preprocessed EEG is filtered to 4-45 Hz, so delta is no default band.")
 _BOTH_FORMS = Note(
     f"The preprocessed files were read. For the originals, name their folder, with {SHEET} in it "
     "or beside it."
@@ -295,12 +296,11 @@ def _videos(path: Path) -> dict[str, np.ndarray]:
 
 
 def read_preprocessed_eeg(path: Path, config: Config) -> Mapping[str, Recording]:
-    return LazyParts(
-        {
-            part: partial(as_eeg, signals[:32], PREPROCESSED_RATE_HZ, CHANNELS)
-            for part, signals in _videos(path).items()
-        }
-    )
+    def eeg(signals: np.ndarray) -> EEG:
+        recording = as_eeg(signals[:32], PREPROCESSED_RATE_HZ, CHANNELS)
+        return replace(recording, lowest_hz=PREPROCESSED_LOWEST_HZ)
+
+    return LazyParts({part: partial(eeg, signals) for part, signals in _videos(path).items()})
 
 
 def read_preprocessed_body(path: Path, config: Config) -> Mapping[str, Recording]:

@@ -9,11 +9,10 @@ import pandas as pd
 from affectkit.errors import InputError, error_context
 from affectkit.io.dates import has_date_field
 from affectkit.io.eeg.raw import HoldsEpochs
+from affectkit.io.image import SUFFIXES as PICTURES
 from affectkit.modalities import timed_modalities
 from affectkit.study.config import Config
-from affectkit.study.markers import (
-    MarkerOptions,
-)
+from affectkit.study.markers import MarkerOptions
 from affectkit.study.notes import Note
 from affectkit.study.rows import LEFT_OUT, ROUNDING_S, Row, are_timed, own_onsets
 from affectkit.study.sources import Outline, Source, outline
@@ -46,38 +45,36 @@ class Aligner:
         pair = {one: self.sources[one] for one in (leader, name)}
         if not may_be_dated(body) or pair[leader].path == pair[name].path:
             return list(rows)
-        by_header = any(has_date_field(source.path) for source in pair.values())
-        reason = "share no wall clock"
-        if all(
-            may_be_dated(source) or _has_header_date(one, source) for one, source in pair.items()
-        ):
-            try:
-                streams = {one: outline(source, one, self.config) for one, source in pair.items()}
-            except HoldsEpochs:
-                return list(rows)
-            is_cut = by_header and are_equally_long(*streams.values())
+        if any(source.path.suffix.lower() in PICTURES for source in pair.values()):
+            return list(rows)
+        try:
+            streams = {one: outline(source, one, self.config) for one, source in pair.items()}
+        except HoldsEpochs:
+            return list(rows)
+        is_cut, both_dated = are_equally_long(*streams.values()), are_dated(*streams.values())
+        # A file that was cut to its trial often keeps the date of the whole sitting.
+        if both_dated:
+            is_cut &= any(has_date_field(source.path) for source in pair.values())
+            is_cut &= sum(not row.get("baseline") for row in rows) <= 1
+        if is_cut or not are_dated(streams["body"]):
+            reason = "are equally long" if is_cut else "share no wall clock"
+            self._note(
+                f"The {leader} and {name} streams {reason}, and were taken to start together. If "
+                f"they did not, add a column {name}_onset.",
+                name,
+            )
+            return list(rows)
+        if both_dated or share_markers(streams[leader], streams[name], self.options):
             with error_context(file_names(self.sources, leader, name)):
-                # A file that was cut to its trial often keeps the date of the whole sitting.
-                if is_cut and sum(not row.get("baseline") for row in rows) <= 1:
-                    reason = "are equally long"
-                elif are_dated(*streams.values()):
-                    return self.synchronised(rows, streams, leader, name)
-                elif (
-                    not is_cut
-                    and _has_header_date(leader, pair[leader])
-                    and are_dated(streams[name])
-                ):
-                    raise InputError(
-                        "Only the body's file has a true date, so they cannot be lined up. Add a "
-                        f"column {name}_onset, or say when the {name} stream began under [markers] "
-                        f"in study.toml: stream_starts_s = {{{name} = 0}} if both began together."
-                    )
+                return self.synchronised(rows, streams, leader, name)
         self._note(
-            f"The {leader} and {name} streams {reason}, and were taken to start together. If "
-            f"they did not, add a column {name}_onset.",
+            f"The {name} stream was left out: only the body's file has a true date, and the two "
+            f"differ in length, so nothing lines them up. Add a column {name}_onset or, if both "
+            f"began together, write stream_starts_s = {{{name} = 0}} under [markers] in "
+            "study.toml.",
             name,
         )
-        return list(rows)
+        return [row | {name: None} for row in rows]
 
     def needs_sync(self, rows: Sequence[Row]) -> bool:
         if len(self.sources) < 2 or are_timed(rows):
@@ -177,11 +174,6 @@ def _bodies_beside_others(trials: pd.DataFrame) -> set[Source]:
     streams = rows[[name for name in timed_modalities() if name in rows]].notna().sum(axis=1)
     onsets = rows[[name for name in own_onsets() if name in rows]].replace("", np.nan)
     return set(rows["body"][(streams > 1) & onsets.isna().all(axis=1)])
-
-
-def _has_header_date(modality: str, source: Source) -> bool:
-    is_file = source.in_memory is None and source.reader is None
-    return modality == "eeg" and is_file and has_date_field(source.path)
 
 
 def _is_xdf(source: Source) -> bool:

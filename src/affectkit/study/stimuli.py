@@ -18,6 +18,10 @@ STIMULUS = re.compile(
 PICTURE_FILE = r"(?i)\.[a-z][a-z0-9]{1,3}$"
 MOST_CONDITIONS = 3
 FEWEST_REPEATS = 3
+FEW_WORDS = (
+    "'{}' may name conditions or stimuli. The verdict counts it as the stimulus unless it is the "
+    "target. To hold it out or join stimuli.csv on it, call it 'stimulus'."
+)
 
 
 def free_image_column(table: pd.DataFrame) -> pd.DataFrame:
@@ -42,8 +46,7 @@ def with_stimulus(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
         cells = _picture_names(trials[name]) if name == "image" else trials[name]
         cells = cells.mask(is_missing(cells), "")
         if _holds_conditions(name, cells, trials["subject"]):
-            text = f"'{name}' was taken for a condition. If it names stimuli, call it 'stimulus'."
-            notes.append(Note(text))
+            notes.append(Note(FEW_WORDS.format(name)))
         elif cells[cells != ""].nunique() > 1:
             found[name] = cells
     if not found:

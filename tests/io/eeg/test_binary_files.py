@@ -52,14 +52,16 @@ def mne_raw():
 
 
 @pytest.mark.parametrize("suffix", [".edf", ".bdf"])
-@pytest.mark.parametrize(("unit", "size_uv"), [("uV", 1), ("mV", 1e3), ("V", 1e6), ("", 1)])
+@pytest.mark.parametrize(
+    ("unit", "size_uv"), [("uV", 1), ("mV", 1e3), ("V", 1e6), ("", 1), ("", 1e3), ("", 1e6)]
+)
 def test_every_unit_gives_the_same_power(tmp_path, suffix, unit, size_uv):
     eeg = read_eeg(write_edf(tmp_path / f"a{suffix}", {"Oz": SINE_UV / size_uv}, unit))
     assert eeg.samples_uv.var() == approx(200, rel=0.01)
     assert any("assumed" in note for note in eeg.notes) == (unit == "")
 
 
-@pytest.mark.parametrize(("unit", "values", "true_unit"), [("", 1e-6, "V"), ("V", 1, "uV")])
+@pytest.mark.parametrize(("unit", "values", "true_unit"), [("uV", 1e-6, "V"), ("V", 1, "uV")])
 def test_an_impossible_amplitude_is_refused_until_the_unit_is_given(
     tmp_path, unit, values, true_unit
 ):

@@ -119,9 +119,11 @@ def test_what_cannot_be_read_rightly_is_refused(read, text, message):
         read(text)
 
 
-@pytest.mark.parametrize("rows", ["0,250,1,2\n300,400,3,4\n", "0,0.25,1,2\n0.3,0.4,3,4\n"])
-def test_the_durations_of_events_tell_their_unit(read, rows):
-    events = read("onset,duration,x_deg,y_deg\n" + rows).events
+@pytest.mark.parametrize("onset", [0.3, 300, 300_000])
+@pytest.mark.parametrize(("name", "unit"), [("", 1), ("", 1e3), ("", 1e6), ("_ms", 1e3)])
+def test_events_tell_the_units_of_their_onsets_and_durations(read, onset, name, unit):
+    rows = f"0,{0.25 * unit},1,2\n{onset},{0.4 * unit},3,4\n"
+    events = read(f"onset,duration{name},x_deg,y_deg\n{rows}").events
     assert_allclose(events[["onset_s", "duration_s"]], [[0, 0.25], [0.3, 0.4]])
 
 
@@ -129,3 +131,10 @@ def test_a_row_of_units_is_obeyed(read):
     gaze = read("time,x,y,pupil\nms,deg,deg,mm\n0,1,2,3\n10,1,2,3\n20,1,2,3\n")
     assert_allclose(gaze.time_s, [0, 0.01, 0.02])
     assert (gaze.position_unit, gaze.pupil_unit) == ("deg", "mm")
+
+
+def test_fixations_that_are_counted_in_samples_are_not_read_as_milliseconds(read):
+    text = "onset,duration,x_deg,y_deg\n0,15,1,2\n18,24,3,4\n"
+    with pytest.raises(InputError, match=r"counts samples.*time_unit"):
+        read(text)
+    assert_allclose(read(text, time_unit="s").events["duration_s"], [15, 24])

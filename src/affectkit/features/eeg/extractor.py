@@ -124,6 +124,7 @@ class EEGExtractor(Extractor):
         return {
             "channels": list(recording.channels),
             "rate_hz": recording.rate_hz,
+            "lowest_hz": recording.lowest_hz,
             "is_usable": bool(share >= LEAST_USABLE_SHARE),
             "offset_uv": float(largest_offset(joined, recording.rate_hz)[0]),
             "mains_hz": float(find_mains(joined, recording.rate_hz)[0][0]),
@@ -143,7 +144,8 @@ class EEGExtractor(Extractor):
         rate_hz = self.cleaning.resample_hz or _shared_rate(
             [one["rate_hz"] for one in facts.values()]
         )
-        bands, notes = bands_at_rate(self.bands, rate_hz)
+        lowest_hz = max(one["lowest_hz"] for one in facts.values())
+        bands, notes = bands_at_rate(self.bands, rate_hz, lowest_hz)
         shared = in_scalp_order(set.intersection(*by_file.values()))
         bad = _resolve(self.cleaning.bad_channels, known, "[cleaning] bad_channels")
         high_pass_hz = self.cleaning.high_pass_hz

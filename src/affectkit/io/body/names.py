@@ -12,6 +12,7 @@ SIGNAL_WORDS = {
 }
 TIME_WORDS = {"time", "timestamp", "timestamps", "onset", "seconds"}
 INTERVAL_WORDS = {"rr", "rri", "rrs", "ibi", "ibis", "nn", "pp", "ppi", "interval", "intervals"}
+HEADER_NAMES = ("time", "eda", "gsr", "ecg", "ppg", "rr")
 # Enough to recognise a file by: words such as "skin" and "pulse" occur in questionnaires too.
 DISTINCT_NAMES = ("eda", "gsr", "ecg", "ppg", "bvp", "respiration")
 # Columns that a device derives from a signal, or that only share a word with it.
@@ -43,7 +44,7 @@ def kinds_named(label: str) -> list[str]:
     return ["temperature"] if "temperature" in kinds else kinds
 
 
-def names_signal(head: str) -> bool:
-    """Whether a text names a body signal, other than in a file name such as `ecg.csv`."""
+def names_signal(header: str) -> bool:
+    """Whether a header names a body signal, other than in a file name such as `ecg.csv`."""
     names = "|".join((*DISTINCT_NAMES, "[rp]{2}.interval"))
-    return bool(re.search(rf"\b({names})\b(?!\.)|shimmer_\w+_cal\b", head, re.IGNORECASE))
+    return bool(re.search(rf"\b({names})\b(?!\.)|shimmer_\w+_cal\b", header, re.IGNORECASE))

@@ -17,6 +17,8 @@ _UNIT_SPELLINGS = {
 }
 # A loose electrode reads nearly nothing, but values in siemens are lower still.
 _POSSIBLE_US = (0.0002, 200)
+# Above this, a number is likelier as a resistance in kΩ than as a conductance in µS.
+_USUAL_US = 30
 _UNITS_PER_G = {"g": 1.0, "m": 9.80665, "mg": 1000.0}  # "m" is the first word of m/s².
 E4_UNITS_PER_G = 64.0
 
@@ -53,14 +55,34 @@ def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
     else:
         samples = trace.samples * _MICROSIEMENS_PER[unit or "us"]
     touching = samples[samples > 0]
-    lowest_us = 0 if unit else _POSSIBLE_US[0]
-    if len(touching) and not lowest_us < (level_us := np.median(touching)) < _POSSIBLE_US[1]:
+    lowest_us, level_us = (
+        0 if unit else _POSSIBLE_US[0],
+        np.median(touching) if len(touching) else 1,
+    )
+    remedy = "Give the true unit under [body] in study.toml, such as skin_unit ="
+    if not lowest_us < level_us < _POSSIBLE_US[1]:
         raise InputError(
-            f"A skin conductance of {level_us:.3g} µS is impossible. Give the true unit under "
-            '[body] in study.toml, such as skin_unit = "kohm", "nS" or "arbitrary".'
+            f'A skin conductance of {level_us:.3g} µS is impossible. {remedy} "kohm", "nS" or '
+            '"arbitrary".'
         )
-    notes = [] if unit else ["The file gives no unit for the skin, so µS were assumed."]
+    if not unit and level_us > _USUAL_US and not _rises_faster_than_it_falls(trace):
+        raise InputError(
+            f'The skin signal has no unit, and its {level_us:.3g} may be kΩ or µS. {remedy} "kohm" '
+            'or "uS".'
+        )
+    notes = [] if unit else ["The file gives no unit for the skin; its values fit µS."]
     return trace._replace(samples=samples), notes
+
+
+def _rises_faster_than_it_falls(trace: Trace) -> bool:
+    """Sweat raises a conductance within a second or two, and it recovers slowly."""
+    count = max(round(trace.rate_hz), 1)
+    seconds = trace.samples[: len(trace.samples) // count * count].reshape(-1, count).mean(axis=1)
+    changes = np.diff(seconds[seconds > 0])
+    if len(changes) < 20:
+        return False
+    fall, usual, rise = np.quantile(changes, [0.05, 0.5, 0.95])
+    return bool(rise - usual > 1.5 * (usual - fall))
 
 
 def _is_fahrenheit(stated: str) -> bool:

@@ -20,7 +20,8 @@ from affectkit.signals.timeline import Timeline
 # The median step between samples, in µV. The range is wide enough for a noisy amplifier and for
 # smooth data at a high rate, and narrow enough to catch volts read as microvolts or the reverse.
 _POSSIBLE_STEP_UV = (1e-3, 5e4)
-_UNUSUAL_STEP_UV = 0.05
+# Within this time, an amplifier's own noise moves a signal by more than this.
+_SWING_S, _LEAST_SWING_UV = 0.05, 0.2
 NO_RATE = (
     "It gives neither a sampling rate nor time stamps. Give the rate under [eeg] in study.toml, "
     "such as rate_hz = 256, or name the column of times as `time_column`."
@@ -134,7 +135,7 @@ class RawEEG:
         reported = reported_markers(dict(zip(own, reports, strict=True)), self.rate_hz)
         events, marks = split_marks([*self.markers, *reported], options.not_marks)
         breaks_s, mark_notes = self._follow(marks, voltages, eeg + eog)
-        unit_notes = _scale(voltages, [channels[row] for row in eeg + eog], options)
+        unit_notes = _scale(voltages, [channels[row] for row in eeg + eog], self.rate_hz, options)
         for row in codes:
             events += self._new_events(
                 trigger_markers(row, self.rate_hz, options.trigger_mask), events
@@ -211,35 +212,42 @@ class RawEEG:
         return [one for one in found if (round(one.time_s * self.rate_hz), one.label) not in keys]
 
 
-def _scale(voltages: np.ndarray, channels: Sequence[Channel], options: EEGOptions) -> list[str]:
+def _scale(
+    voltages: np.ndarray, channels: Sequence[Channel], rate_hz: float, options: EEGOptions
+) -> list[str]:
     """Bring the rows to microvolts in place, and say what was assumed."""
     stated = [microvolts_per(channel.unit) for channel in channels]
-    gains = [microvolts_per(options.unit)] * len(stated) if options.unit else stated
-    notes = []
-    if any(own and own != gain for own, gain in zip(stated, gains, strict=True)):
-        notes.append(f"Values were read as {options.unit}, against the unit that the file gives.")
-    if not any(gains):
-        notes.append("The file gives no unit, so microvolts were assumed.")
-    for row, gain in zip(voltages, gains, strict=True):
-        if gain not in (None, 1):
+    unit, notes = options.unit, []
+    if unit and any(own and own != microvolts_per(unit) for own in stated):
+        notes.append(f"Values were read as {unit}, against the unit that the file gives.")
+    if not unit and not any(stated):
+        unit = _evident_unit(voltages, rate_hz)
+        notes.append(f"The file gives no unit, so {unit} were assumed from the EEG's size.")
+    for row, own in zip(voltages, stated, strict=True):
+        if (gain := microvolts_per(unit) if unit else own) not in (None, 1):
             row *= gain
-    step_uv = _typical_step(voltages)
-    if step_uv is not None and not _POSSIBLE_STEP_UV[0] < step_uv < _POSSIBLE_STEP_UV[1]:
-        unit = options.unit or (channels[0].unit if stated[0] else "uV, for it gives no unit")
+    steps_uv = _changes(voltages, 1)
+    if steps_uv.size and not _POSSIBLE_STEP_UV[0] < np.median(steps_uv) < _POSSIBLE_STEP_UV[1]:
+        step_uv = np.median(steps_uv)
         raise InputError(
-            f"Its amplitude is impossible for EEG: read as {unit}, the signal moves by "
-            f"{step_uv:.2g} µV from sample to sample. Give the true unit under [eeg] in "
+            f"Its amplitude is impossible for EEG: read as {unit or channels[0].unit}, the signal "
+            f"moves by {step_uv:.2g} µV from sample to sample. Give the true unit under [eeg] in "
             f'study.toml, such as unit = "{"V" if step_uv < 1 else "uV"}".'
         )
-    if step_uv is not None and step_uv < _UNUSUAL_STEP_UV and not any(gains):
-        notes.append("The amplitude is very low for microvolts; if they are not, give `unit`.")
     return notes
 
 
-def _typical_step(voltages: np.ndarray) -> float | None:
-    """The median change between neighbouring samples, unaffected by offsets and flat channels."""
-    starts = np.linspace(0, voltages.shape[1] - 2, 64).astype(int)
+def _evident_unit(voltages: np.ndarray, rate_hz: float) -> str:
+    """Microvolts, unless no amplifier is as quiet as that would make even the larger swings."""
+    swings = _changes(voltages, round(_SWING_S * rate_hz))
+    swing = np.quantile(swings, 0.75) if swings.size else np.inf
+    return "uV" if swing >= _LEAST_SWING_UV else "mV" if 1e3 * swing >= _LEAST_SWING_UV else "V"
+
+
+def _changes(voltages: np.ndarray, lag: int) -> np.ndarray:
+    """A sample of the changes over `lag` samples, unaffected by offsets and flat channels."""
+    lag = int(np.clip(lag, 1, voltages.shape[1] - 1))
+    starts = np.linspace(0, voltages.shape[1] - 1 - lag, 64).astype(int)
     with np.errstate(invalid="ignore"):
-        steps = np.abs(voltages[:, starts + 1] - voltages[:, starts])
-    steps = steps[np.isfinite(steps) & (steps > 0)]
-    return float(np.median(steps)) if steps.size else None
+        changes = np.abs(voltages[:, starts + lag] - voltages[:, starts])
+    return changes[np.isfinite(changes) & (changes > 0)]

@@ -7,6 +7,7 @@ from pathlib import Path
 from affectkit.errors import InputError, listed
 from affectkit.io import image
 from affectkit.io.face.options import FaceOptions
+from affectkit.signals.face.crowd import UNDECIDED
 from affectkit.signals.face.recording import Face
 
 __all__ = ["FORMATS", "FaceOptions", "read_face", "recognises"]
@@ -39,7 +40,9 @@ def read_face(path: str | Path, options: FaceOptions | None = None) -> Face:
     read = getattr(import_module(f"{__name__}.{module}"), function)
     face: Face = read(path, options or FaceOptions())
     if not face.found.any():
-        return replace(face, notes=(*face.notes, "No face was found, so the face is missing."))
+        is_explained = any(note.startswith(UNDECIDED) for note in face.notes)
+        note = "No face was found, so the face is missing."
+        return face if is_explained else replace(face, notes=(*face.notes, note))
     if len(face.gaps_s()):
         gap_note = "Some frames are absent or show no face; they count as missing, at their times."
         return replace(face, notes=(*face.notes, gap_note))

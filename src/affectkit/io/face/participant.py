@@ -7,14 +7,12 @@ import pandas as pd
 
 from affectkit.errors import InputError, listed
 from affectkit.io.face.options import FaceOptions
+from affectkit.signals.face.crowd import CHOSEN, UNDECIDED, stands_out
 
 FRAME_SIZE = ["framewidth", "frameheight"]
+MOST_TRIED = 3
 
 _REMEDY = "set face_id under [face] in study.toml"
-_CROWD_NOTE = (
-    "Several faces are in view; the one that was largest at first was taken for the participant. "
-    f"To choose another, {_REMEDY}."
-)
 
 
 def participant_rows(
@@ -30,7 +28,6 @@ def participant_rows(
         return starts, shown, ()
     frames = np.split(np.arange(len(rows)), starts[1:])
     faces = [frame[shown[frame]] for frame in frames]
-    notes: tuple[str, ...] = ()
     if options.face_id is not None:
         own = shown & (_face_ids(rows, frames, options.face_id, path) == options.face_id)
     elif boxes_px is None:
@@ -38,10 +35,10 @@ def participant_rows(
     elif options.position:
         own = _nearest(rows, boxes_px, shown, options.position, path)
     else:
-        own = np.zeros(len(rows), bool)
-        for first in [frame for frame in faces if len(frame)][:1]:
-            own[first[boxes_px[first, 2].argmax()]] = True
-        notes = (_CROWD_NOTE,)
+        own = _evident(faces, boxes_px)
+        keep = np.array([frame[own[frame].argmax()] for frame in frames])
+        note = f"{CHOSEN if own.any() else UNDECIDED} To choose, {_REMEDY}."
+        return keep, own[keep], (note,) if shown.any() else ()
     if boxes_px is not None and own.any():
         own = _follow(faces, boxes_px, int(own.argmax()))
     elif (
@@ -55,7 +52,7 @@ def participant_rows(
             f"has several rows, and no landmarks tell the faces apart. {remedy}."
         )
     keep = np.array([frame[own[frame].argmax()] for frame in frames])
-    return keep, own[keep], notes
+    return keep, own[keep], ()
 
 
 def _frame_starts(rows: pd.DataFrame) -> np.ndarray:
@@ -95,6 +92,20 @@ def _nearest(
     places = (boxes_px[:, :2] + boxes_px[:, 2:] / 2) / rows[FRAME_SIZE].to_numpy()
     away = np.where(shown, np.linalg.norm(places - position, axis=1), np.inf)
     return shown & (np.arange(len(rows)) == away.argmin())
+
+
+def _evident(frames: list[np.ndarray], boxes_px: np.ndarray) -> np.ndarray:
+    """A mask of the rows of the face that stands out, of those in the first crowded frame."""
+    crowded = max(frames, key=lambda faces: min(len(faces), 2))
+    own_frame = np.repeat(np.arange(len(frames)), list(map(len, frames)))
+    rows = np.concatenate(frames)
+    for start in sorted(crowded, key=lambda row: -boxes_px[row, 2])[:MOST_TRIED]:
+        own = _follow(frames, boxes_px, start)
+        widths_px = np.zeros((2, len(frames)))
+        np.maximum.at(widths_px, (1 - own[rows], own_frame), boxes_px[rows, 2])
+        if stands_out(*widths_px):
+            return own
+    return np.zeros(len(boxes_px), bool)
 
 
 def _follow(frames: list[np.ndarray], boxes_px: np.ndarray, start: int) -> np.ndarray:

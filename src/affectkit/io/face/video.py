@@ -11,6 +11,7 @@ import numpy as np
 from affectkit.errors import InputError, require
 from affectkit.io.face.options import FaceOptions
 from affectkit.io.image import read_image
+from affectkit.signals.face.crowd import CHOSEN, UNDECIDED, stands_out
 from affectkit.signals.face.frames import describe_frames
 from affectkit.signals.face.recording import Face
 from affectkit.signals.face.tracking import FaceTracker
@@ -79,7 +80,7 @@ def read_video(path: Path, options: FaceOptions) -> Face:
     notes: list[str] = []
     tracker = FaceTracker(options.position)
     face = describe_frames(tracker.track(grey_frames(path, notes)), options.landmark_model)
-    return replace(face, notes=(*dict.fromkeys(notes), *_crowd_notes(tracker, options)))
+    return _if_evident(replace(face, notes=tuple(dict.fromkeys(notes))), tracker, options)
 
 
 def read_photograph(path: Path, options: FaceOptions) -> Face:
@@ -87,13 +88,18 @@ def read_photograph(path: Path, options: FaceOptions) -> Face:
     grey = read_image(path).grey()
     tracker = FaceTracker(options.position)
     face = describe_frames([(0.0, grey, tracker.find_in_photograph(grey))], options.landmark_model)
-    return replace(face, notes=_crowd_notes(tracker, options))
+    return _if_evident(face, tracker, options)
 
 
-def _crowd_notes(tracker: FaceTracker, options: FaceOptions) -> tuple[str, ...]:
-    if tracker.most_faces < 2 or options.position:
-        return ()
-    return (
-        "Several faces are in view; the one that was largest at first was "
-        "taken for the participant. To choose another, set position under [face] in study.toml.",
+def _if_evident(face: Face, tracker: FaceTracker, options: FaceOptions) -> Face:
+    """Among several faces, keep the one that was followed only if it is plainly the participant."""
+    own_px, others_px = np.array(list(tracker.widths_px.values())).T
+    if options.position or not others_px.any():
+        return face
+    remedy = "To choose, set position under [face] in study.toml."
+    if stands_out(own_px, others_px):
+        return replace(face, notes=(*face.notes, f"{CHOSEN} {remedy}"))
+    nothing = describe_frames(
+        ((at_s, np.empty(0), None) for at_s in face.times_s), options.landmark_model
     )
+    return replace(nothing, notes=(*face.notes, f"{UNDECIDED} {remedy}"))

@@ -50,7 +50,8 @@ PLAIN = {
     "event": "kind",
 }
 SIGNALS = ("x", "y", "pupil", "fixation", "event", "duration")
-LONGEST_USUAL_EVENT_S = 10
+SHORTEST_USUAL_FIXATION_S, LONGEST_USUAL_EVENT_S = 0.06, 10
+TIME_UNITS = ("s", "ms", "us", "ns")
 VALID_WORDS = {"1": True, "true": True, "valid": True, "yes": True}
 VALID_WORDS |= {"0": False, "false": False, "invalid": False, "no": False}
 
@@ -140,7 +141,7 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
     # A row of units says what `time [ms]` would have said.
     roles = {role: f"{name} {file.unit_of(name)}".strip() for role, name in roles.items()}
     if "duration" in roles and "time" in roles:
-        _time_events(columns, roles, options, notes)
+        _time_events(columns, roles, file.path, options)
         raw = from_events(columns, file.path, notes)
         set_units(raw, columns, roles, options)
         return raw
@@ -202,17 +203,35 @@ def too_long_for_seconds(durations: np.ndarray) -> bool:
     return bool((durations > LONGEST_USUAL_EVENT_S).sum() > len(durations) / 2)
 
 
-def _time_events(columns: Columns, roles: Roles, options: GazeOptions, notes: list[str]) -> None:
-    """Bring onsets and durations to seconds. A missing unit is inferred from the durations."""
-    units = {
-        role: options.time_unit or named_time_unit(roles[role]) for role in ("time", "duration")
-    }
-    unstated = "s"
-    if not units["duration"] and too_long_for_seconds(columns["duration"]):
-        unstated = "ms"
-        notes.append("Times without a unit were read as ms: no eye event lasts so many seconds.")
-    for role, unit in units.items():
-        columns[role] = columns[role] / UNITS_PER_SECOND[unit or unstated]
+def _time_events(columns: Columns, roles: Roles, path: Path, options: GazeOptions) -> None:
+    """Bring onsets and durations to seconds. Each may have a unit of its own, stated or not."""
+    durations, onsets = (one[np.isfinite(one)] for one in (columns["duration"], columns["time"]))
+    usual = np.median(durations) if len(durations) else 0
+    kinds = pd.Series(columns.get("event", ["fixation"]), dtype=str)
+    shortest_s = SHORTEST_USUAL_FIXATION_S if kinds.str.match("(?i)fix").all() else 0.01
+    unit = options.time_unit or named_time_unit(roles["duration"])
+    if not unit:
+        fitting = (
+            one for one in TIME_UNITS if usual <= LONGEST_USUAL_EVENT_S * UNITS_PER_SECOND[one]
+        )
+        unit = next(fitting, "ns")
+        if unit != "s" and usual < shortest_s * UNITS_PER_SECOND[unit]:
+            raise InputError(
+                f"{path}: its events last about {usual:g}, which fits no unit of time. If that "
+                "counts samples, write onsets and durations in seconds; else give time_unit under "
+                "[gaze] in study.toml."
+            )
+    columns["duration"] = columns["duration"] / UNITS_PER_SECOND[unit]
+    # Events follow each other, though those of two eyes overlap and a list of blinks is sparse.
+    step = np.ptp(onsets) / (len(onsets) - 1) if len(onsets) > 1 else 0
+    usual_s = usual / UNITS_PER_SECOND[unit]
+    fitting = (
+        one
+        for one in (unit, *TIME_UNITS)
+        if usual_s / 5 < step / UNITS_PER_SECOND[one] < 800 * usual_s
+    )
+    unit = options.time_unit or named_time_unit(roles["time"]) or next(fitting, unit)
+    columns["time"] = columns["time"] / UNITS_PER_SECOND[unit]
 
 
 def _add_time(

@@ -57,13 +57,14 @@ def _parse_band(text: str) -> Band:
 
 
 def bands_at_rate(
-    asked: Sequence[Band] | None, rate_hz: float
+    asked: Sequence[Band] | None, rate_hz: float, lowest_hz: float = 0.0
 ) -> tuple[tuple[Band, ...], tuple[str, ...]]:
     """Return the bands to use at this rate, and notes on default bands that it cannot hold.
 
-    A band that was asked for and lies beyond half the rate is an error.
+    A band that was asked for and lies beyond half the rate is an error. Default bands below
+    `lowest_hz`, where the files hold nothing, are not used.
     """
-    bands = tuple(asked or DEFAULT_BANDS)
+    bands = tuple(asked or (band for band in DEFAULT_BANDS if band.high_hz > lowest_hz))
     held = tuple(band for band in bands if band.high_hz <= rate_hz / 2)
     causes = [
         f"{band.name} reaches {band.high_hz:g} Hz, but {rate_hz:g} Hz data stops at "

@@ -22,6 +22,7 @@ class EEG(Recording):
     may help to find blinks and are never features. At each of `breaks_s` the samples on either side
     do not follow each other, though no gap lies between them: the recording was paused or cut.
     `lost_s` gives, for each break that the file dates, all the time that was lost up to there.
+    The source has filtered out all below `lowest_hz`.
     """
 
     samples_uv: np.ndarray
@@ -31,6 +32,7 @@ class EEG(Recording):
     eog_uv: np.ndarray | None = None
     breaks_s: tuple[float, ...] = ()
     lost_s: Mapping[float, float] = field(default_factory=dict)
+    lowest_hz: float = field(default=0.0, kw_only=True)
 
     @property
     def duration_s(self) -> float:

@@ -140,11 +140,12 @@ class FaceTracker:
 
     The participant is the largest face when a face is first seen, or the one nearest to
     `position` (shares of width and height). Faces seen beside the participant are remembered,
-    so that they are not taken for the participant who looks away.
+    so that they are not taken for the participant who looks away. `widths_px` holds, every few
+    seconds, the width of the participant's face and of the widest other one, or 0.
     """
 
     def __init__(self, position: tuple[float, float] | None = None) -> None:
-        self.most_faces = 0
+        self.widths_px: dict[float, tuple[float, float]] = {}
         self._position = position
         self._detector = FaceDetector()
         self._box: Box | None = None
@@ -231,7 +232,8 @@ class FaceTracker:
             if box:
                 self._remember(grey, time_s, box)
         others = [face for face in faces if box is None or box.distance(face) > SAME_FACE]
-        self.most_faces = max(self.most_faces, len(others) + (box is not None))
+        widths_px = box.side_px if box else 0, max((face.side_px for face in others), default=0)
+        self.widths_px[time_s // SEARCH_OTHERS_EVERY_S] = widths_px
         missed = {
             old: seen_s
             for old, seen_s in self._others.items()
