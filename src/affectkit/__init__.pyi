@@ -14,6 +14,7 @@ from .errors import InputError as InputError
 from .evaluation.results import Results as Results
 from .features.blocks import Features as Features
 from .live.replay import replay as replay
+from .models.networks.samples import takes_samples as takes_samples
 from .study.study import Study as Study
 from .trained import TrainedModel as TrainedModel
 

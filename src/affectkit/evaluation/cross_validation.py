@@ -200,7 +200,7 @@ def _under_skewed_mix(
     Standardising rows a second time gives the same as standardising them once, on that sample.
     """
     features, sample = problem.features, recordings & problem.skewed
-    statistics = model.task.calibration.statistics(features.take(sample))
+    statistics = model.statistics(features.take(sample))
     personal = model.personalise(
         standardise(features.take(sample), statistics), problem.labels[sample]
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from affectkit.errors import InputError
 from affectkit.evaluation.leakage import refuse_target_leakage
@@ -66,6 +66,7 @@ def extract_needs(
     for how, group in alike.items():
         window_s, study = how.window_s, _with_reference(request.study, options)
         study = replace(study, config=study.config.with_defaults("cleaning", **dict(how.cleaning)))
+        study = _with_cleaning(study, resample_hz=how.rate_hz) if how.rate_hz else study
         sets = [name for one in group for name in one.sets]
         selection = options.selection._replace(window_s=window_s, bands=how.bands)
         recipe = replace(
@@ -89,8 +90,12 @@ def _with_reference(study: Study, options: FeatureOptions) -> Study:
     reference = (options.channels or "average") if is_average else options.reference
     if len(options.channels) == 1 and reference == options.channels:
         raise InputError("One electrode against itself is flat. Name another --reference.")
+    return _with_cleaning(study, reference=reference)
+
+
+def _with_cleaning(study: Study, **changes: Any) -> Study:
     tables = study.config.tables
-    cleaning = {**tables.get("cleaning", {}), "reference": reference}
+    cleaning = {**tables.get("cleaning", {}), **changes}
     return replace(study, config=replace(study.config, tables={**tables, "cleaning": cleaning}))
 
 

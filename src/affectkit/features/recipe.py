@@ -16,13 +16,15 @@ from affectkit.study.study import IDENTITY, Study, timing_columns
 class Needs(NamedTuple):
     """The blocks that a model takes, by name.
 
-    Its window, its bands and its keys of `[cleaning]` hold where the user names none.
+    Its window, its bands and its keys of `[cleaning]` hold where the user names none. A model of
+    samples names the EEG's `rate_hz`, which always holds.
     """
 
     sets: tuple[str, ...]
     window_s: float | None = None
     bands: tuple[str, ...] = ()
     cleaning: tuple[tuple[str, Any], ...] = ()
+    rate_hz: float | None = None
 
     def extraction(self, window_s: float | None, bands: tuple[str, ...]) -> Self:
         """How its sets are measured, given the user's window and bands."""

@@ -96,8 +96,12 @@ class Model(ABC):
     ) -> tuple[Features, SubjectStatistics]:
         """Encode one person's rows, and standardise them on those that `calibrating` masks."""
         encoded = self.encode(person)
-        statistics = self.task.calibration.statistics(encoded.take(calibrating))
+        statistics = self.statistics(encoded.take(calibrating))
         return standardise(encoded, statistics), statistics
+
+    def statistics(self, recordings: Features) -> SubjectStatistics:
+        """What one person's rows are standardised on, from their encoded calibration rows."""
+        return self.task.calibration.statistics(recordings)
 
     def personalise(self, recordings: Features, labels: np.ndarray) -> Self:
         """`adapt` to normalised calibration rows, with their labels only if those are allowed."""

@@ -37,10 +37,15 @@ MODELS = {
     "spectral_cnn": "networks.sequences:SpectralCNN",
     "dgcnn": "networks.graphs:DGCNNModel",
     "rgnn": "networks.graphs:RGNNModel",
+    "bidann": "networks.hemispheres:BiDANNModel",
+    "bihdm": "networks.hemispheres:BiHDMModel",
+    "bfgcn": "networks.bfgcn:BFGCNModel",
+    "eegnet": "networks.eegnet:EEGNetModel",
 }
 OWN_MODELS = {
     "own_estimator": "classical:OwnEstimator",
     "own_network": "networks.custom:CustomModel",
+    "own_eeg_network": "networks.custom:SamplesModel",
 }
 
 
@@ -76,7 +81,7 @@ def build_model(choice: Any, task: Task) -> Model:
     if hasattr(own, "get_params"):
         kind, own = model_class("own_estimator"), own() if isinstance(own, type) else own
     elif callable(own) and (isinstance(own, type) or not hasattr(own, "state_dict")):
-        kind = model_class("own_network")
+        kind = model_class("own_eeg_network" if hasattr(own, "samples_request") else "own_network")
     else:
         raise InputError(
             f"{where}: give a model's name, a scikit-learn estimator, or a function or class "
@@ -88,7 +93,7 @@ def build_model(choice: Any, task: Task) -> Model:
 def rebuild_model(kind: str, settings: Mapping[str, Any], task: Task, factory: Any) -> Model:
     """Build the model that a saved state belongs to. Code comes only from the user's `factory`."""
     cls = model_class(kind)
-    if kind != "own_network":
+    if kind not in ("own_network", "own_eeg_network"):
         return cls(cls.SETTINGS.model_validate(settings), task)
     if factory is None:
         raise InputError(
