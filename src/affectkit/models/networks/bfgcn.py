@@ -6,6 +6,7 @@ Prior Graph of EEG Brain Network".
 
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -92,7 +93,7 @@ class BFGCNModel(NetworkModel):
         return super().statistics(recordings.only(["de"]))
 
     def inputs(self, features: Features) -> dict[str, Input]:
-        inputs = {"eeg": Input(features["de"].values.mT)}
+        inputs = {"eeg": Input(np.ascontiguousarray(features["de"].values.mT))}
         if "plv" in features.blocks:
             inputs["locking"] = Input(features["plv"].values, scaled=False, noisy=False)
         return inputs

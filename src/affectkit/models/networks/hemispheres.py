@@ -143,7 +143,10 @@ class BiHDMModel(NetworkModel):
         return require_sets(offered_sets(inputs, ["de"]), inputs, "bihdm", "EEG")
 
     def inputs(self, features: Features) -> dict[str, Input]:
-        return {side: Input(one.mT) for side, one in _sides(features["de"]).items()}
+        return {
+            side: Input(np.ascontiguousarray(one.mT))
+            for side, one in _sides(features["de"]).items()
+        }
 
     def build(self, shapes: Shapes) -> BiHDM:
         columns = by_column(list(mirror_images(self.axes["de"]["channel"])))
