@@ -353,11 +353,11 @@ def recorded_study(random, real, modality, record, people=8, trials=16, **option
     return Case(table, {"folds": 4, **options})
 
 
-def eeg_study(random, real, artefact, seconds=3):
+def eeg_study(random, real, artefact, people=8, trials=16, seconds=3):
     """The artefact follows the label. In the twin it comes at random, and alpha follows it."""
     shape = (len(CHANNELS), seconds * RATE_HZ)
     frequencies_hz = np.fft.rfftfreq(shape[1], 1 / RATE_HZ)
-    gains = random.lognormal(0, 0.15, (8, len(CHANNELS), 1))
+    gains = random.lognormal(0, 0.15, (people, len(CHANNELS), 1))
 
     def band(amplitudes):
         signals = np.fft.irfft(np.fft.rfft(random.standard_normal(shape)) * amplitudes)
@@ -370,7 +370,7 @@ def eeg_study(random, real, artefact, seconds=3):
         samples += artefact(random, strength, lambda low: band(frequencies_hz > low), shape)
         return in_memory(samples * gains[person], CHANNELS)
 
-    return recorded_study(random, real, "eeg", record)
+    return recorded_study(random, real, "eeg", record, people, trials)
 
 
 @design("muscle", "muscle")

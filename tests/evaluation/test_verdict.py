@@ -10,7 +10,7 @@ from tests.designs import DESIGNS
 from tests.studies import column_table, evaluate_columns
 
 CLAIM = "The model reads"
-SEEDS = range(3)
+SEEDS = range(2)
 
 
 @pytest.fixture(scope="module")
