@@ -110,7 +110,8 @@ def test_an_archive_that_unpacks_too_large_or_is_cut_off_is_refused(tmp_path):
         read_body(path)
 
 
-def test_embrace_plus_as_its_makers_script_writes_it(tmp_path):
+@pytest.mark.parametrize("per_g", [1, 2048])
+def test_embrace_plus_as_its_makers_script_writes_it(tmp_path, per_g):
     def table(file, start_s, *names, scale=1):
         rate_hz, samples = WRIST[file]
         stamps_us = (1e6 * (start_s + np.arange(len(samples)) / rate_hz)).round().astype(int)
@@ -121,7 +122,7 @@ def test_embrace_plus_as_its_makers_script_writes_it(tmp_path):
         "eda.csv": table("EDA", START_S + 1.5, "eda"),
         "bvp.csv": table("BVP", START_S, "bvp"),
         "temperature.csv": table("TEMP", START_S, "temperature"),
-        "accelerometer.csv": table("ACC", START_S, *"xyz", scale=64),
+        "accelerometer.csv": table("ACC", START_S, *"xyz", scale=64 / per_g),
         "gyroscope.csv": table("ACC", START_S, *"xyz"),
         "systolic_peaks.csv": "systolic_peak_timestamp\n1\n",
         "steps.csv": "unix_timestamp,steps\n1690000000000000,0\n",
@@ -302,7 +303,7 @@ def test_biopac_channels_and_events(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("unit", "per_g", "options"),
-    [(" (g)", 1, {}), ("", 9.81, {}), ("", 64, {}), ("", 4096, {"motion_units_per_g": 4096})],
+    [(" (g)", 1, {}), ("", 9.81, {}), ("", 64, {}), ("", 256, {"motion_units_per_g": 256})],
 )
 def test_acceleration_is_brought_to_g(tmp_path, unit, per_g, options):
     axes = {

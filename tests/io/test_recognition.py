@@ -20,7 +20,7 @@ from affectkit.io.recognition import modalities_of
         ("time,pupil,EDA", ["gaze"]),
         ("trials.thisN,pupil,rating", []),
         ("subject,skin,pulse", []),
-        ("name,type,units\r\nECG,ECG,uV", []),
+        ("name,type,low_cutoff\r\nECG,ECG,0.1", []),
         ("TIME,BPOGX,BPOGY,GSR,GSRV", ["gaze"]),
     ],
 )

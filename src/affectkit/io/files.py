@@ -1,6 +1,7 @@
 """Opening a file: its bytes or text within limits on size, and one message for any damage."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -104,6 +105,8 @@ def reading(path: Path, signal: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = str(error).partition(", please report")[0]
+        if library := re.search(r"pip install [\w-]+", cause):
+            raise InputError(f"{path}: Its format needs a further library: {library[0]}") from error
         raise InputError(
             f"{path}: It cannot be read as a {path.suffix} {signal} file ({cause}). It may be "
             "damaged, cut off or of another format; copy or export it again."

@@ -120,7 +120,7 @@ def _recognised(folder: Path) -> dict[str, list[MatchedFile]]:
             continue
         if path.is_dir() and recognises_body(path):
             files.setdefault("body", []).append(file)
-        for modality in modalities_of(path) if path.is_file() else ():
+        for modality in modalities_of(path) if path.is_file() or path.suffix == ".mff" else ():
             if modality != "body" or file.parent not in files.get("body", ()):
                 files.setdefault(modality, []).append(file)
     # If there are files in a device's format, array files are logs or results rather than EEG.

@@ -61,7 +61,9 @@ def test_every_unit_gives_the_same_power(tmp_path, suffix, unit, size_uv):
     assert any("assumed" in note for note in eeg.notes) == (unit == "")
 
 
-@pytest.mark.parametrize(("unit", "values", "true_unit"), [("uV", 1e-6, "V"), ("V", 1, "uV")])
+@pytest.mark.parametrize(
+    ("unit", "values", "true_unit"), [("uV", 1e-6, "V"), ("V", 1, "uV"), ("mV", 1e3, "nV")]
+)
 def test_an_impossible_amplitude_is_refused_until_the_unit_is_given(
     tmp_path, unit, values, true_unit
 ):

@@ -306,3 +306,18 @@ def test_a_stream_that_reconnects_is_one_recording(tmp_path):
     ]
     eeg = read_eeg(write_xdf(tmp_path / "a.xdf", *parts))
     assert (eeg.segments / RATE_HZ).tolist() == [[0, 20], [25, 45]]
+
+
+def test_a_status_channel_holds_bits_whatever_range_it_states(tmp_path):
+    status = np.full(4000, 0x1C0000)
+    status[[242, 310]] += [4, 2]
+    path = write_records(tmp_path / "a.bdf", [("Cz", CALM[0]), ("Status", status)], RATE_HZ)
+    content = path.read_bytes().replace(b"-8388608", b"-187470 ", 3)
+    path.write_bytes(content.replace(b"8388607 ", b"187470  ", 3))
+    assert [one[:2] for one in read_eeg(path).markers] == [(1.21, "4"), (1.55, "2")]
+
+
+def test_a_gdf_file_may_spell_its_unit_with_a_micro_sign(tmp_path):
+    path = write_gdf(tmp_path / "a.gdf", CALM, RATE_HZ, [(400, 7, 0)])
+    path.write_bytes(path.read_bytes().replace(b"uV      ", b"\xb5V      "))
+    assert_allclose(read_eeg(path).samples_uv, CALM, atol=0.51)

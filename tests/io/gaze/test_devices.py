@@ -192,6 +192,17 @@ def test_bids_joins_eyes_and_inherits_sidecars(read, tmp_path):
     assert {path.name for path in companions(tmp_path / first)} == set(others)
 
 
+def test_bids_may_have_the_slips_of_its_own_example(read):
+    """That gives the distance in centimetres, and the tracker's first stamp as the start."""
+    slips = {"0.25": "25", '"StartTime": -1': '"StartTime": 70'}
+    files = dict(exports.BIDS)
+    for name, (right, slip) in zip(("events", "physio"), slips.items(), strict=True):
+        files[f"task-a_{name}.json"] = files[f"task-a_{name}.json"].replace(right, slip)
+    gaze = read(files)
+    assert_allclose(gaze.positions["right"], [[0, -45], [nan, nan], [45, 0]])
+    assert markers(gaze) == [(0.001, "go"), (0.5, "smile")]
+
+
 def test_bids_with_gazepoint_fields_at_two_rates(tmp_path):
     for label, names, rows in [
         ("pupil", "onset LPD LPV LPUPILD", "8.00 10 1 0\n8.01 0 1 0\n8.02 12 1 0\n"),

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from affectkit.errors import InputError, listed
-from affectkit.io.body.names import DISTINCT_NAMES, HEADER_NAMES, kinds_named, names_signal
+from affectkit.io.body.names import DISTINCT_NAMES, kinds_named, names_signal
 from affectkit.io.body.options import BodyOptions
 from affectkit.io.body.zones import in_time_zone
 from affectkit.io.files import reading
@@ -40,15 +40,11 @@ def recognises(path: Path) -> bool:
         return _holds_wristband_files(path)
     if suffix in (".acq", ".hea"):
         return True
-    from affectkit.io.head import export_head, head_table
+    from affectkit.io.head import export_head
 
     head = export_head(path)
     is_named = kinds_named(path.name) and re.match(r"\d{4}|unix_timestamp|Phone timestamp", head)
-    if is_named or head.startswith("# OpenSignals"):
-        return True
-    # A list of channels or a log may name a signal too, but in its rows.
-    table = head_table(head, path, HEADER_NAMES) if names_signal(head) else None
-    return table is not None and names_signal(",".join(table.columns))
+    return bool(is_named) or head.startswith("# OpenSignals") or names_signal(head)
 
 
 def companions(path: Path) -> list[Path]:

@@ -12,13 +12,13 @@ SIGNAL_WORDS = {
 }
 TIME_WORDS = {"time", "timestamp", "timestamps", "onset", "seconds"}
 INTERVAL_WORDS = {"rr", "rri", "rrs", "ibi", "ibis", "nn", "pp", "ppi", "interval", "intervals"}
-HEADER_NAMES = ("time", "eda", "gsr", "ecg", "ppg", "rr")
 # Enough to recognise a file by: words such as "skin" and "pulse" occur in questionnaires too.
 DISTINCT_NAMES = ("eda", "gsr", "ecg", "ppg", "bvp", "respiration")
 # Columns that a device derives from a signal, or that only share a word with it.
 _OTHER_WORDS = {"rate", "bpm", "hr", "range", "quality", "peaks", "phasic", "tonic", "status"}
 _OTHER_WORDS |= {"differentiated", "uncal", "ambient", "room", "bmp", "time", "timestamp"}
 _OTHER_WORDS |= {"ibi", "rr", "interval"}
+_VALUE = re.compile(r'[,;\t] *"?(-?[\d.]+|n/a)"? *([,;\t]|$)')
 
 
 def words(label: str) -> list[str]:
@@ -44,7 +44,11 @@ def kinds_named(label: str) -> list[str]:
     return ["temperature"] if "temperature" in kinds else kinds
 
 
-def names_signal(header: str) -> bool:
-    """Whether a header names a body signal, other than in a file name such as `ecg.csv`."""
+def names_signal(head: str) -> bool:
+    """Whether a header names a body signal, other than in a file name such as `ecg.csv`.
+
+    A list of channels or a log may name one too, but in a row that holds numbers.
+    """
     names = "|".join((*DISTINCT_NAMES, "[rp]{2}.interval"))
-    return bool(re.search(rf"\b({names})\b(?!\.)|shimmer_\w+_cal\b", header, re.IGNORECASE))
+    named = re.compile(rf"(?i)\b({names})\b(?!\.)|shimmer_\w+_cal\b")
+    return any(named.search(line) and not _VALUE.search(line) for line in head.split("\n"))

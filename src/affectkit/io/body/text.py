@@ -6,22 +6,17 @@ from affectkit.errors import InputError
 from affectkit.io.body import empatica, opensignals
 from affectkit.io.body.beat_lists import find_beat_column, read_beat_list
 from affectkit.io.body.columns import bare_rows
-from affectkit.io.body.names import (
-    HEADER_NAMES,
-    INTERVAL_WORDS,
-    SIGNAL_WORDS,
-    TIME_WORDS,
-    kinds_named,
-    words,
-)
+from affectkit.io.body.names import INTERVAL_WORDS, SIGNAL_WORDS, TIME_WORDS, kinds_named, words
 from affectkit.io.body.options import BodyOptions
 from affectkit.io.body.table import read_body_samples
 from affectkit.io.tables import NUMBER, SampleFile, find_layout, read_sheet
 from affectkit.signals.body.recording import Body
 
+_EXPECTED = ("time", "eda", "gsr", "ecg", "ppg", "rr")
+
 
 def read_body_text(path: Path, options: BodyOptions) -> Body:
-    return body_of_text(read_sheet(path, HEADER_NAMES), path, options)
+    return body_of_text(read_sheet(path, _EXPECTED), path, options)
 
 
 def body_of_text(text: str, path: Path, options: BodyOptions) -> Body:
@@ -43,7 +38,7 @@ def body_of_text(text: str, path: Path, options: BodyOptions) -> Body:
                 "for samples, or RR for the intervals between beats."
             )
         return read_beat_list(bare_rows(text, path, ["beats"]), "beats", options)
-    file = SampleFile.from_text(text, path, find_layout(text, path, HEADER_NAMES))
+    file = SampleFile.from_text(text, path, find_layout(text, path, _EXPECTED))
     is_named = any((options.skin, options.ecg, options.pulse, options.breath))
     if (column := find_beat_column(file)) and not (is_named and len(file.columns) > 2):
         return read_beat_list(file, column, options)

@@ -21,6 +21,7 @@ _POSSIBLE_US = (0.0002, 200)
 _USUAL_US = 30
 _UNITS_PER_G = {"g": 1.0, "m": 9.80665, "mg": 1000.0}  # "m" is the first word of m/s².
 E4_UNITS_PER_G = 64.0
+_COUNTS_PER_G = (2048, 4096, 8192, 16384)  # 16 bits over ±16 to ±2 g
 
 
 def convert_units(
@@ -96,5 +97,5 @@ def _units_per_g(motion: Trace, stated: str) -> float | None:
             return _UNITS_PER_G[word]
     sizes = np.linalg.norm(motion.samples[motion.is_known], axis=1)
     gravity = np.median(sizes) if len(sizes) else 0
-    known = (*_UNITS_PER_G.values(), E4_UNITS_PER_G)
+    known = (*_UNITS_PER_G.values(), E4_UNITS_PER_G, *_COUNTS_PER_G)
     return next((per_g for per_g in known if 0.8 < gravity / per_g < 1.2), None)

@@ -28,7 +28,8 @@ _KINDS_BY_LABEL: dict[Kind, re.Pattern[str]] = {
         r"|acc|gyr|magn|counter|interpolated|time|sample|index|packet|analog|digital|marker"
         r"|signal ?quality|contact|unnamed|not used|other|validation|impedance)"
         r"|^(?:cq|eq|pow|pm|mot|fe|mc|hsi|raw_?cq|plet|misc|pol|sync|dc|bip|hr|[xyz](?:_dir)?"
-        r"|ref|gnd|cms|drl|dig|sti|bio|meg|mcg|light|sound|audio|event|snore|(?:air)?flow|sawtooth"
+        r"|v?ref|vertex reference|gnd|cms|drl|dig|sti|bio|meg|mcg|light|sound|audio|event"
+        r"|snore|(?:air)?flow|sawtooth"
         r"|fwbuffersize|fwclocktime|highbitflex|saturationflag|epoch|subject|trial|label|class)"
         + _NOT_A_LETTER
     ),

@@ -91,6 +91,9 @@ def epoch_metadata(path: Path) -> Any:
 def raw_from_mne(raw: Any, suffix: str = ".fif") -> RawEEG:
     """Describe a `Raw` object, whose samples may still be on disk."""
     channels, gains = _describe(raw.info, raw._orig_units or {}, suffix)
+    if suffix == ".gdf":  # MNE takes a unit that it does not know, such as µV, for volts.
+        for row in np.flatnonzero(np.equal(raw._raw_extras[0]["units"], 1)):
+            channels[row], gains[row] = channels[row]._replace(unit=""), 1
 
     def load(rows: list[int]) -> np.ndarray:
         samples = np.empty((len(rows), raw.n_times), np.float32)
@@ -198,6 +201,8 @@ def _describe(
         kind, unit = _KINDS.get(mne_kind, "other"), file_units.get(label, "")
         if kind == "trigger" and combined and label.startswith("STI") and label not in combined:
             kind = "other"
+        if kind == "trigger" and suffix == ".mff":  # MNE makes these of the annotations.
+            kind = "read"
         is_voltage = kind in (None, "eog")
         if is_voltage and suffix not in _EDF_FAMILY and not microvolts_per(unit):
             unit = "V" if suffix in (".fif", ".gz") else "uV"

@@ -228,11 +228,13 @@ def _scale(
             row *= gain
     steps_uv = _changes(voltages, 1)
     if steps_uv.size and not _POSSIBLE_STEP_UV[0] < np.median(steps_uv) < _POSSIBLE_STEP_UV[1]:
-        step_uv = np.median(steps_uv)
+        unit, step_uv = unit or channels[0].unit, np.median(steps_uv)
+        step = step_uv / (microvolts_per(unit) or 1)
+        fitting = "V" if step < 2e-4 else "mV" if step < 0.2 else "uV" if step < 2e3 else "nV"
         raise InputError(
-            f"Its amplitude is impossible for EEG: read as {unit or channels[0].unit}, the signal "
-            f"moves by {step_uv:.2g} µV from sample to sample. Give the true unit under [eeg] in "
-            f'study.toml, such as unit = "{"V" if step_uv < 1 else "uV"}".'
+            f"Its amplitude is impossible for EEG: read as {unit}, the signal moves by "
+            f"{step_uv:.2g} µV from sample to sample. Give the true unit under [eeg] in "
+            f'study.toml, such as unit = "{fitting}".'
         )
     return notes
 

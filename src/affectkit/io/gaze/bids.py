@@ -90,8 +90,8 @@ def read(path: Path, options: GazeOptions) -> RawGaze:
     )
     raw.screen = Screen(
         None if size_px == "n/a" else size_px,
-        None if size_m == "n/a" else (1000 * size_m[0], 1000 * size_m[1]),
-        None if distance_m == "n/a" else 1000 * float(np.linalg.norm(distance_m)),
+        None if size_m == "n/a" else (_mm(size_m[0]), _mm(size_m[0]) * size_m[1] / size_m[0]),
+        None if distance_m == "n/a" else _mm(float(np.linalg.norm(distance_m))),
     )
     if raw.position_unit in ("px", "fraction"):
         raw.centred = "center" in display.ScreenOrigin
@@ -102,6 +102,11 @@ def read(path: Path, options: GazeOptions) -> RawGaze:
     if len(raw.time_s) and _task_events(path).is_file():
         _add_task_events(raw, _task_events(path), _describe(path).StartTime)
     return raw
+
+
+def _mm(length: float) -> float:
+    """BIDS asks for metres, but its own example has a viewing distance of 60."""
+    return length * (1000 if length < 15 else 10 if length < 250 else 1)
 
 
 def _read_eye(path: Path, options: GazeOptions) -> RawGaze:
@@ -171,10 +176,13 @@ def _add_task_events(raw: RawGaze, path: Path, start_time_s: float) -> None:
     """The run's own events, on a clock by which the first sample falls at `StartTime`."""
     file = SampleFile.open(path, ["onset"])
     roles = match_columns(file.columns, {"duration": "duration", "label": "trialtype value"})
+    first_s = np.nanmin(raw.time_s, initial=np.inf)
+    if abs(start_time_s / 1000 - first_s) < 0.01 < first_s:  # converters give the tracker's stamp
+        start_time_s = 0
     if "label" in roles:
         columns, _ = load(file, roles | {"time": "onset"}, ["label"])
         columns = take_rows(columns, ~np.isnan(columns["time"]))
-        times_s = columns["time"] - start_time_s + np.nanmin(raw.time_s, initial=np.inf)
+        times_s = columns["time"] - start_time_s + first_s
         durations_s = np.nan_to_num(columns.get("duration", np.zeros_like(times_s)))
         raw.markers += map(Marker, times_s.tolist(), columns["label"], durations_s.tolist())
 

@@ -84,5 +84,5 @@ def _any_stream(stream: Stream, path: Path, options: GazeOptions) -> RawGaze:
     columns = _load(stream, roles, path)
     labels = {role: f"{label} {unit_of[label]}" for role, label in roles.items()}
     raw = plain.from_labelled_samples(columns, labels, path, options, notes)
-    raw.head_mounted |= "neon" in stream.name.lower() or "invisible" in stream.name.lower()
+    raw.head_mounted |= bool(re.search("(?i)neon|invisible|pupil_labs", stream.name))
     return raw
