@@ -33,3 +33,13 @@ def test_a_released_model_predicts_what_it_did(model, tmp_path):
     np.testing.assert_allclose(
         ak.load(model).predict(tmp_path)["p_alert"], then["p_alert"], atol=1e-3
     )
+
+
+@pytest.mark.parametrize("name", ["svm", "knn", "tree", "forest", "boosting", "mlp", "tca"])
+def test_a_released_baseline_predicts_the_same_under_any_scikit_learn(name, tmp_path):
+    """These were trained on three simulated columns, under scikit-learn 1.9."""
+    then = pd.read_csv(RELEASED / "baselines/format1_predictions.csv")
+    ak.load(RELEASED / f"baselines/format1_{name}.model").save(tmp_path / "model")
+    assert b"sklearn" not in (tmp_path / "model").read_bytes()
+    now = ak.load(tmp_path / "model").predict(then[["subject", "x0", "x1", "x2"]])
+    np.testing.assert_allclose(now.get("p_a", now["predicted"]), then[name], atol=1e-5)

@@ -24,6 +24,7 @@ from affectkit.io.output import refuse_overwrite
 from affectkit.models.base import Model, Task
 from affectkit.models.calibration import Calibration
 from affectkit.models.registry import kind_of, rebuild_model
+from affectkit.models.sklearn_io import archived_attributes
 
 KIND = "affectkit model"
 FORMAT = 2
@@ -126,6 +127,11 @@ def _migrate_from_1(content: dict[str, Any]) -> None:
             view["inverse_std"], view["components"] = view.pop("gain"), view.pop("landmarks")
     for scaler in content["state"].get("scalers", {}).values():
         scaler["inverse_std"] = scaler.pop("gain")
+    if "estimator" in content["state"] and content["model"] != "own_estimator":
+        from affectkit.models.frozen import freeze
+
+        fitted = archived_attributes(content["state"]["estimator"])
+        content["state"]["estimator"] = vars(freeze(fitted))
 
 
 def _check_header(path: Path) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 from affectkit.errors import InputError
 from affectkit.features.blocks import Features
 from affectkit.models.base import Model, Settings, Task, Training
+from affectkit.models.frozen import Frozen, freeze
 from affectkit.models.scaling import Scaler, class_weights
 from affectkit.models.sklearn_io import estimator_from_bytes, estimator_to_bytes
 
@@ -28,6 +29,9 @@ warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn")
 
 class Classical(Model):
     """An estimator on all blocks side by side. Classes weigh the same where it takes weights."""
+
+    store: Any = staticmethod(estimator_to_bytes)
+    rebuild: Any = staticmethod(estimator_from_bytes)
 
     @abstractmethod
     def build(self) -> Any:
@@ -71,12 +75,12 @@ class Classical(Model):
 
     def state(self) -> dict[str, Any]:
         learnt = {"widths": self.widths, "scaler": self.scaler, "projection": self.projection}
-        return learnt | {"estimator": estimator_to_bytes(self.estimator)}
+        return learnt | {"estimator": self.store(self.estimator)}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.widths, self.projection = state["widths"], state["projection"]
         self.scaler = Scaler(*state["scaler"])
-        self.estimator = estimator_from_bytes(state["estimator"])
+        self.estimator = self.rebuild(state["estimator"])
 
     def _either(self, classifier: Any, regressor: Any, **settings: Any) -> Any:
         estimator = (classifier if self.task.classes else regressor)(**settings)
@@ -107,11 +111,25 @@ def _probabilities(estimator: Any, design: np.ndarray) -> np.ndarray:
     return softmax(np.c_[-margins, margins] if margins.ndim == 1 else margins, axis=1)
 
 
+class Baseline(Classical):
+    """One of our own estimators, which is kept as plain arrays once it is fitted."""
+
+    store, rebuild = staticmethod(vars), staticmethod(Frozen.restore)
+
+    def fit(self, training: Training) -> None:
+        super().fit(training)
+        self.estimator = freeze(self.estimator)
+
+    @property
+    def balances_classes(self) -> bool:
+        return has_fit_parameter(self.build(), "sample_weight")
+
+
 class Penalised(Settings):
     c: PositiveFloat = 1.0
 
 
-class Logistic(Classical):
+class Logistic(Baseline):
     """Logistic regression; ridge regression for a continuous target."""
 
     SETTINGS = Penalised
@@ -122,7 +140,7 @@ class Logistic(Classical):
         return linear_model.Ridge(alpha=1 / self.settings.c)
 
 
-class SVM(Classical):
+class SVM(Baseline):
     """Support vector machine; its probabilities are a softmax of its margins."""
 
     class SETTINGS(Penalised):
@@ -157,7 +175,7 @@ class TCA(Logistic):
         return (directions / np.sqrt(np.maximum(variances, 1e-6))).astype(np.float32)
 
 
-class Neighbours(Classical):
+class Neighbours(Baseline):
     """k nearest neighbours, weighted by distance."""
 
     class SETTINGS(Settings):
@@ -170,7 +188,7 @@ class Neighbours(Classical):
         )
 
 
-class Tree(Classical):
+class Tree(Baseline):
     """Decision tree."""
 
     class SETTINGS(Settings):
@@ -181,7 +199,7 @@ class Tree(Classical):
         return self._either(*kinds, max_depth=self.settings.depth)
 
 
-class Forest(Classical):
+class Forest(Baseline):
     """Random forest."""
 
     class SETTINGS(Settings):
@@ -192,7 +210,7 @@ class Forest(Classical):
         return self._either(*kinds, n_estimators=self.settings.trees, max_features="sqrt")
 
 
-class Boosting(Classical):
+class Boosting(Baseline):
     """Gradient-boosted trees."""
 
     class SETTINGS(Settings):
@@ -212,7 +230,7 @@ class Boosting(Classical):
         )
 
 
-class MLP(Classical):
+class MLP(Baseline):
     """Multilayer perceptron with tanh units."""
 
     class SETTINGS(Settings):
