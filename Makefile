@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+OLDEST := .venv-oldest
+PYTEST := -m pytest -n auto --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest lint
 
-demo: .venv/installed
+demo: .venv/plain
 	$(BIN)/affectkit demo demo
 
 test: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
+
+# The tests on the oldest Python, with every dependency at its lower bound. Not part of CI.
+test-oldest: .venv/uv
+	$(BIN)/uv venv --clear --python 3.11 $(OLDEST)
+	$(BIN)/uv pip install --python $(OLDEST) --resolution lowest-direct --editable '.[dev]'
+	OMP_NUM_THREADS=1 $(OLDEST)/bin/python $(PYTEST)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -15,7 +24,17 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml constraints.txt
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+
+.venv/plain: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch $@
+
+.venv/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
 	touch $@

@@ -1,9 +1,12 @@
 """The error that a user can mend, and help with wording it."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
+from importlib.util import find_spec
+from itertools import islice
 from types import ModuleType
 
 
@@ -48,11 +51,29 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def require(module: str, extra: str) -> ModuleType:
-    """Import an optional library, or say which extra brings it."""
+    """Import an optional library, or give the line that installs its extra."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"This needs the library '{error.name}'. Install affectkit with its '{extra}' extra: "
-            f"pip install '.[{extra}]' in the project's folder."
+            f"This needs the library '{error.name}', from affectkit's extra '{extra}'. "
+            f"To install that, type:\n{install_line(extra)}"
         ) from error
+
+
+def install_line(extra: str) -> str:
+    """The command that adds an extra to this Python, wherever affectkit itself came from.
+
+    It names the extra's libraries, since a package index knows no affectkit, or a stranger's.
+    """
+    from importlib.metadata import distributions
+
+    wanted = [
+        f'"{line.partition(";")[0].strip()}"'
+        for installed in islice(distributions(name="affectkit"), 1)
+        for line in installed.requires or ()
+        if line.replace('"', "'").endswith(f"extra == '{extra}'")
+    ]
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    pip = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    return " ".join([pip, *(wanted or [f'".[{extra}]"'])])

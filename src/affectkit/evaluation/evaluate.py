@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -36,6 +35,7 @@ from affectkit.evaluation.rivals import measure_rivals, predict_from, weigh_riva
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
 from affectkit.evaluation.verdict import judge
 from affectkit.features.blocks import Features
+from affectkit.features.cache import installed_versions
 from affectkit.features.extraction import Extracted
 from affectkit.features.memory import describe_delay, with_memory
 from affectkit.features.recipe import Needs
@@ -111,7 +111,7 @@ def collect(evaluations: Sequence["Evaluation"], findings: Sequence[Finding]) ->
         "inputs": list(first.auto.features.inputs),
     }
     versions = {"affectkit": __version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in LIBRARIES}
+    versions |= installed_versions(LIBRARIES)
     shown = first.shown.by_trial()
     return Results(findings, about, settings, versions, shown, notes, options.calibration)
 

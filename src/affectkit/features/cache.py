@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
@@ -101,8 +101,12 @@ def _essence(value: Any) -> Any:
 @cache
 def code_version() -> str:
     """A digest of our source and of the libraries that read and compute, so no entry goes stale."""
-    libraries = {}
-    for name in LIBRARIES:
+    return digest([installed_versions(LIBRARIES), sorted(Path(__file__).parents[1].rglob("*.py"))])
+
+
+def installed_versions(libraries: Iterable[str]) -> dict[str, str]:
+    versions = {}
+    for name in libraries:
         with suppress(PackageNotFoundError):
-            libraries[name] = version(name)
-    return digest([libraries, sorted(Path(__file__).parents[1].rglob("*.py"))])
+            versions[name] = version(name)
+    return versions

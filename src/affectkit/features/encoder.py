@@ -35,8 +35,7 @@ class Encoder(BaseModel):
 
     def describe(self, pictures: np.ndarray) -> Block:
         """Embed uint8 pictures, shape (n, height, width) or (n, height, width, 3); n may be 0."""
-        import torch
-
+        torch = require("torch", "encoders")
         with _loading:
             model, side_px, mean, spread = _load(self)
         # Without a picture the width of the embedding is still needed, so a blank one gives it.

@@ -2,3 +2,7 @@
 
 A file holds the plain `nn.Module`, its settings, and the `NetworkModel` that feeds it features.
 """
+
+from affectkit.errors import require
+
+require("torch", "networks")
