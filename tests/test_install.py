@@ -40,6 +40,7 @@ PLAIN = [
 ]
 NETWORKS = [
     "evaluate study --target state --model attgraph",
+    "train study --target state --model own.py:Net --out own.model",
     "predict format1_attgraph.model study/p0_1.edf --out attgraph.csv",
 ]
 
@@ -56,6 +57,7 @@ def without_torch(desk):
     for model in (ROOT / "tests/deploy/released").glob("*.model"):
         (desk / model.name).write_bytes(model.read_bytes())
     (desk / "torch.py").write_text("raise ModuleNotFoundError('No PyTorch', name='torch')")
+    (desk / "own.py").write_text("from torch.nn import Linear as Net")
     commands = [*PLAIN, *NETWORKS]
     arguments = [sys.executable, "-c", RUN_ALL, json.dumps([one.split() for one in commands])]
     said = subprocess.check_output(arguments, cwd=desk)

@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from affectkit.errors import InputError, suggest
+from affectkit.errors import InputError, require, suggest
 from affectkit.models.base import Model, Task
 from affectkit.study.config import validate
 
@@ -118,7 +118,12 @@ def _from_file(spec: str) -> tuple[Any, str]:
     path = Path(f"{file}.py")
     if not path.is_file():
         raise InputError(f"--model: {path} does not exist.")
-    defined = runpy.run_path(str(path))
+    try:
+        defined = runpy.run_path(str(path))
+    except ModuleNotFoundError as error:
+        if error.name == "torch":
+            require("torch", "networks")
+        raise
     if name not in defined:
         public = [one for one in defined if not one.startswith("_")]
         raise InputError(f"--model: {path} defines no '{name}'. {suggest(name, public)}")

@@ -50,7 +50,7 @@ class AutoGraph:
     def convert(self, output: str, log_prior: np.ndarray) -> bytes:
         op, model, helper = Operators(), self.model, onnx.helper
         present = {name: _present(op, name) for name in self.shapes}
-        scores = model.bias
+        scores: Any = model.bias
         for view, slopes in model.terms:
             term = op.Add(op.MatMul(_design(op, view), slopes[:-1]), INTERCEPT * slopes[-1])
             scores = op.Add(scores, op.Mul(present[view.block], term))
