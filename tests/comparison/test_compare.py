@@ -8,6 +8,7 @@ import affectkit as ak
 from affectkit.cli import app
 from affectkit.features.courses import step_means
 from affectkit.simulate.study import simulate_study
+from tests import designs
 from tests.designs import DESIGNS
 from tests.evoked_studies import (
     LATE_PEAK_S,
@@ -108,7 +109,7 @@ def test_a_difference_with_a_rival_is_never_stated_plainly(rival):
 
 
 def test_a_counterbalanced_effect_is_stated_plainly():
-    table, _ = DESIGNS[RIVALLED["time"]].make(np.random.default_rng(0), True)
+    table, _ = designs.abba(np.random.default_rng(0), True)
     found = ak.compare(table, "label", inputs="x*", **QUICK)
     assert "x0 was higher for 1 than for 0" in found.summary
 
