@@ -79,3 +79,20 @@ def test_paired_tests_equal_scipy_and_are_corrected_for_their_number():
     assert clear.t_p == pytest.approx(2 * stats.ttest_rel(values[0], values[1]).pvalue)
     assert clear.wilcoxon_p == pytest.approx(2 * stats.wilcoxon(values[0], values[1]).pvalue)
     assert faint.t_p == pytest.approx(stats.ttest_rel(values[0], values[2]).pvalue)
+
+
+def counterbalanced(effect):
+    """Outputs that drift far more than they follow the label; half of the people have 1 first."""
+    person, place = np.divmod(np.arange(12 * 24), 24)
+    true = ((place // 12) ^ (person % 2)).astype(float)
+    noise = np.random.default_rng(0).standard_normal(len(true))
+    high = 1 / (1 + np.exp(-(effect * (true - 0.5) + (place - 11.5) / 6 + noise)))
+    rows = pd.DataFrame({"subject": person, "place in time": place})
+    return Predictions(rows, true, np.c_[1 - high, high], ("a", "b"))
+
+
+def test_a_counterbalanced_drift_does_not_hide_that_a_model_predicts():
+    with_effect = counterbalanced(0.9)
+    assert with_effect.p_above_chance() > 0.05
+    assert with_effect.p_predicts() < 0.001
+    assert counterbalanced(0).p_predicts() > 0.2

@@ -75,7 +75,7 @@ class Finding:
     def p_scores(self) -> dict[str, float]:
         """For each model, the corrected p-value of its score against chance."""
         runs = self.runs.items()
-        return {name: min(run.trials.p_above_chance() * self.family, 1.0) for name, run in runs}
+        return {name: min(run.trials.p_predicts() * self.family, 1.0) for name, run in runs}
 
     def p_adjusted(self, model: str) -> float | None:
         """The corrected p-value that the features carry the label, and this model shows it."""

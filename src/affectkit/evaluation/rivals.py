@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from affectkit.evaluation.design import LEAST_UNEXPLAINED, SIGNIFICANT, SMOOTH_KNOTS, Design
 from affectkit.evaluation.metrics import correlation
 from affectkit.evaluation.permutation import Tester
-from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
+from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions, p_above_zero
 from affectkit.features.blocks import Features, first_rows, mean_of_runs
 from affectkit.features.storage import pieces
 from affectkit.models.auto.ridge import ridge_path, with_intercept
@@ -179,8 +178,7 @@ def score_beyond(
     else:
         hits, score = (labels * outputs)[:, 0], correlation(labels[:, 0], outputs[:, 0])
     sums = np.bincount(design.people, hits) if design.people.max() + 1 >= FEWEST_PEOPLE else hits
-    t = sums.mean() / max(sums.std(ddof=1), 1e-12) * np.sqrt(len(sums))
-    return score, float(stdtr(len(sums) - 1, -t))
+    return score, p_above_zero(sums)
 
 
 def _weights_and_targets(scored: Predictions, design: Design) -> tuple[np.ndarray, np.ndarray]:

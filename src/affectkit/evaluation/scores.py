@@ -22,13 +22,17 @@ from affectkit.evaluation.metrics import (
 from affectkit.features.blocks import first_rows, mean_of_runs
 from affectkit.models.base import Task
 from affectkit.models.probabilities import decide, prediction_table
-from affectkit.models.regression import centred, group_means
+from affectkit.models.regression import Residuals, centred, group_means, spline
+from affectkit.study.order import PLACE
 
 # With fewer people than this, an interval over people is unreliable.
 FEWEST_PEOPLE = 6
 # Each person is scored by a model that learnt from the others, so their scores are not independent.
 # This factor on the variance allows for that; benchmarks/validity.py measures the coverage.
 SHARED_TRAINING = 1.5
+# A headline with a p-value above this is too near chance to claim, whatever holds within people.
+PROMISING = 0.2
+TREND_KNOTS = 4
 
 
 def trial_labels(labels: np.ndarray, first: np.ndarray, classes: int) -> np.ndarray:
@@ -192,6 +196,22 @@ class Predictions:
         freedom = count - 1 if count >= FEWEST_PEOPLE else len(self) - 1
         return float(stdtr(freedom, (self.chance - self.headline) / np.sqrt(self._variance)))
 
+    def p_predicts(self) -> float:
+        """`p_above_chance`, or the same within people and with time held equal if that is lower.
+
+        People's own base rates and a counterbalanced drift make scores differ between people,
+        without making it any less sure that the predictions follow the label.
+        """
+        p_value = self.p_above_chance()
+        if p_value > PROMISING or self.between_people or self.people.max() + 1 < FEWEST_PEOPLE:
+            return p_value
+        places = np.asarray(self.rows.get(PLACE, np.nan), float)
+        trends = [] if np.isnan(places).any() else [spline(places, TREND_KNOTS)]
+        residuals = Residuals(self.people, trends)
+        labels = np.eye(len(self.classes))[self.true.astype(int)] if self.classes else self.true
+        products = (residuals(labels) * residuals(self.standardised)).reshape(len(self), -1)
+        return min(p_value, p_above_zero(np.bincount(self.people, products.sum(axis=1))))
+
     @cached_property
     def _rating_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         if self.between_people:
@@ -242,6 +262,12 @@ class Predictions:
             outputs=pick(self.outputs),
             probabilities=None if self.probabilities is None else pick(self.probabilities),
         )
+
+
+def p_above_zero(values: np.ndarray) -> float:
+    """A one-sided t-test of the mean."""
+    t = values.mean() / max(values.std(ddof=1), 1e-9) * np.sqrt(len(values))
+    return float(stdtr(len(values) - 1, -t))
 
 
 def jackknife_variance(without_each: Sequence[float]) -> float:
