@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 OLDEST := .venv-oldest
 PYTEST := -m pytest -n auto --dist loadfile
 
-.PHONY: demo test test-oldest lint
+.PHONY: demo test test-oldest lint site
 
 demo: .venv/plain
 	$(BIN)/affectkit demo demo
@@ -23,6 +23,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+site: .venv/installed
+	$(BIN)/mkdocs build --strict
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # In the order in which they build on each other.
 TUTORIALS = ("docs/evaluating.md", "docs/report.md", "README.md", "docs/your-recordings.md")
+LABS = sorted(ROOT.glob("docs/labs/*.md"))
 
 
 def commands(text):
@@ -30,16 +31,30 @@ def desk(tmp_path_factory):
     return tmp_path_factory.mktemp("desk")
 
 
-@pytest.mark.parametrize("page", TUTORIALS)
-def test_the_examples_run(page, desk, monkeypatch):
-    monkeypatch.chdir(desk)
-    examples = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+def run_examples(page):
+    examples = re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S)
     assert examples
     for language, text in examples:
         if language == "python":
             exec(text, {})
         for arguments in commands(text) if language == "sh" else ():
             assert not app(arguments, standalone_mode=False)
+
+
+@pytest.mark.parametrize("page", TUTORIALS)
+def test_the_examples_run(page, desk, monkeypatch):
+    monkeypatch.chdir(desk)
+    run_examples(ROOT / page)
+
+
+@pytest.mark.parametrize("page", LABS, ids=lambda page: page.name)
+def test_a_lab_gets_the_table_and_the_verdict_that_its_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page)
+    text, (table,) = page.read_text("utf-8"), tmp_path.glob("*/trials.csv")
+    assert all(f"    {line}\n" in text for line in table.read_text("utf-8").splitlines()[:2])
+    (results,) = tmp_path.glob("*/results.json")
+    assert re.findall(r"^> (.+)", text, re.MULTILINE)[0] in results.read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

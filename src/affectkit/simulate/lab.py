@@ -1,5 +1,6 @@
 """A lab's folder as the devices leave it: long recordings and PsychoPy's sheets, but no table."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from affectkit.errors import InputError
 from affectkit.signals.gaze.recording import Screen
+from affectkit.simulate.body import body_signals
 from affectkit.simulate.eeg import CHANNELS, RATE_HZ, simulate_eeg
 from affectkit.simulate.gaze import simulate_gaze
 
@@ -18,20 +20,28 @@ ALPHA_EFFECT, PUPIL_EFFECT_MM = 0.4, 0.15
 GAZE_RATE_HZ = 60
 SCREEN = Screen((1920, 1080), (530, 298), 650)
 STEP_UV = 0.1
+WRIST_START_S = 1_715_680_000
 
 
 def simulate_lab(
-    folder: Path | str, *, people: int = 8, clips: int = 24, clip_s: float = 6.0, seed: int = 0
+    folder: Path | str,
+    *,
+    devices: Collection[str] = ("eeg", "tobii"),
+    people: int = 8,
+    clips: int = 24,
+    clip_s: float = 6.0,
+    seed: int = 0,
 ) -> pd.DataFrame:
-    """Write eeg/, tobii/ and beh/, and return the true times and ratings of the real trials.
+    """Write beh/ and a folder for each of the `devices`: `eeg`, `tobii` or the wristband `e4`.
 
     Each person practises, then sees the clips in an order of their own. The eye tracker starts
-    late and its clock drifts; both devices get the same trigger codes.
+    late and its clock drifts; it gets the EEG's trigger codes, and the wristband's button is
+    pressed as each clip starts. Returns the true times and ratings of the real trials.
     """
     folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder.")
-    for name in "eeg", "tobii", "beh":
+    for name in *devices, "beh":
         (folder / name).mkdir(parents=True)
     (folder / "study.toml").write_text(CONFIG, encoding="utf-8")
     truths = []
@@ -39,14 +49,17 @@ def simulate_lab(
         random = np.random.default_rng([seed, number])
         subject, trials = f"p{number:02}", _plan(random, clips, clip_s)
         length_s = trials["end"].iloc[-1] + 3
-        _write_eeg(folder / "eeg" / subject, trials, length_s, random)
-        tracker_s = _write_tobii(
-            folder / "tobii" / f"{subject.upper()} Data Export.tsv", trials, length_s, random
-        )
+        if "eeg" in devices:
+            _write_eeg(folder / "eeg" / subject, trials, length_s, random)
+        if "tobii" in devices:
+            export = folder / "tobii" / f"{subject.upper()} Data Export.tsv"
+            trials["gaze_onset"] = _write_tobii(export, trials, length_s, random)
+        if "e4" in devices:
+            _write_e4(folder / "e4" / subject, trials, length_s, random)
         _write_psychopy(folder / "beh" / f"{subject}_clips_2024-05-14.csv", trials, subject)
-        truths.append(trials.assign(subject=subject, gaze_onset=tracker_s)[PRACTICE_TRIALS:])
+        truths.append(trials.assign(subject=subject)[PRACTICE_TRIALS:])
     columns = ["subject", "stimulus", "onset", "gaze_onset", "valence"]
-    return pd.concat(truths, ignore_index=True)[columns]
+    return pd.concat(truths, ignore_index=True).filter(columns)
 
 
 def _plan(random: np.random.Generator, clips: int, clip_s: float) -> pd.DataFrame:
@@ -137,6 +150,26 @@ def _write_tobii(
         columns[f"Validity {eye}"] = np.where(np.isnan(degrees[:, 0]), "Invalid", "Valid")
     pd.DataFrame(columns).to_csv(path, sep="\t", index=False)
     return (trials["onset"].to_numpy() - late_s) * ratio
+
+
+def _write_e4(
+    folder: Path, trials: pd.DataFrame, length_s: float, random: np.random.Generator
+) -> None:
+    """An Empatica E4's export, in which unpleasant clips are the arousing ones."""
+    seed, arousal = int(random.integers(2**31)), -_feeling(trials, np.arange(int(length_s)))
+    table = body_signals(len(arousal), arousal, seed=seed, person=seed, rate_hz=64)
+    gravity = random.normal((-19, 0, 61), 0.4, (32 * len(arousal), 3)).round()  # in 1/64 g
+    # Each file opens with its start and its rate.
+    columns = {
+        "EDA": [WRIST_START_S, 4, *table["EDA (uS)"][::16]],
+        "BVP": [WRIST_START_S, 64, *(50 * table["PPG"])],
+        "TEMP": [WRIST_START_S, 4, *random.normal(33, 0.02, 4 * len(arousal))],
+        "ACC": [[WRIST_START_S] * 3, [32] * 3, *gravity],
+        "tags": WRIST_START_S + trials["onset"],
+    }
+    folder.mkdir()
+    for name, values in columns.items():
+        np.savetxt(folder / f"{name}.csv", values, "%.4f", delimiter=",")
 
 
 def _write_psychopy(path: Path, trials: pd.DataFrame, subject: str) -> None:
