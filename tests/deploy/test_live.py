@@ -172,7 +172,7 @@ def test_of_two_headbands_none_is_taken_unasked_and_other_channels_are_refused(w
     assert not first.outlet.has_consumers
     with listening(model, second, streams="eeg=Muse-2") as estimates:
         second.send(muse_samples("calm", 2))
-        with pytest.raises(ak.InputError, match=r"'Muse' does not suit.*AF8"):
+        with pytest.raises(ak.InputError, match=r"'Muse' does not suit.*AF8\. For a live"):
             take_windows(estimates, 1)
 
 
@@ -199,9 +199,11 @@ def test_the_command_writes_json_lines_and_ends_cleanly_on_ctrl_c(windowed, head
     with subprocess.Popen(command, text=True, **pipes) as process:
         signal.signal(signal.SIGINT, earlier)
         try:
-            assert muse.outlet.wait_for_consumers(PATIENCE_S)
+            # The outlet sees a reader before that has connected, and a slow one starts again.
+            lines = map(json.loads, process.stdout)
+            until(lines, lambda one: "no samples are arriving" in one["reason"])
             muse.send(muse_samples("calm", 3))
-            line = until(map(json.loads, process.stdout), lambda one: one["status"] == "ok")[-1]
+            line = until(lines, lambda one: one["status"] == "ok")[-1]
             process.send_signal(signal.SIGINT)
             errors = process.communicate(timeout=PATIENCE_S)[1]
         finally:

@@ -14,6 +14,8 @@ from tests.studies import write_edf_study
 
 def export_again(source, folder, form):
     raw = mne.io.read_raw_edf(source, preload=True, verbose=False)
+    if form == "fast_raw.fif":
+        raw.resample(500, verbose=False)
     if form != "whole_raw.fif":
         raw.crop(0.3, raw.times[-1] * 0.7)
     samples_uv, path = raw.get_data(units="uV"), folder / form
@@ -28,7 +30,7 @@ def export_again(source, folder, form):
     return path
 
 
-FORMS = ["whole_raw.fif", "cut_raw.fif", "cut.csv", "cut.edf"]
+FORMS = ["whole_raw.fif", "cut_raw.fif", "cut.csv", "cut.edf", "fast_raw.fif"]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -66,7 +66,7 @@ def check(study: Study, targets: Sequence[str], options: EvaluateOptions) -> Che
     study = study.where(*options.where)
     checkup = Checkup(study, notes=list(study.notes))
     for spec in targets:
-        checkup.attempt(_check_target, checkup, spec)
+        checkup.attempt(_check_target, checkup, spec, options)
     if study.modalities or options.inputs:
         checkup.attempt(_check_inputs, checkup, options)
     else:
@@ -77,11 +77,11 @@ def check(study: Study, targets: Sequence[str], options: EvaluateOptions) -> Che
     return checkup
 
 
-def _check_target(checkup: Checkup, spec: str) -> None:
+def _check_target(checkup: Checkup, spec: str, options: EvaluateOptions) -> None:
     study, target = checkup.study, read_target(checkup.study, spec)
     checkup.targets.append(target)
     checkup.notes += target.notes
-    if study.trials["subject"].nunique() > 1:
+    if options.hold_out == "subject" and study.trials["subject"].nunique() > 1:
         refuse_unlearnable(study, target, hold_out("subject", study.trials), "subject")
 
 

@@ -103,12 +103,14 @@ def unlearnable_classes(target: Target, folds: Sequence[Fold]) -> list[str]:
 def refuse_unlearnable(study: Study, target: Target, folds: Sequence[Fold], kind: str) -> None:
     if classes := unlearnable_classes(target, folds):
         rows = np.flatnonzero(target.labels == target.classes.index(classes[0]))
-        holders = listed(study.trials[kind.split("+")[-1]][rows].unique(), 4)
+        groups = study.trials[kind.split("+")[-1]]
+        holders = listed(groups[rows].unique(), 4)
+        more_folds = " or more --folds" if len(folds) < groups.nunique() else ""
         raise InputError(
             f"{study.place(rows[0])}: class '{classes[0]}' of {target.name} occurs only with "
             f"{kind.split('+')[-1]} {holders}, so a model that holds it out has never seen the "
             "class. Correct the label, leave the class out with --where, or choose another "
-            "--hold-out or more --folds."
+            f"--hold-out{more_folds}."
         )
 
 

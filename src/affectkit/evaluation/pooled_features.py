@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,11 @@ from affectkit.evaluation.pool import Pool
 from affectkit.features.blocks import Block, Features
 from affectkit.features.extraction import Extracted, extract
 from affectkit.features.extractor import Facts
-from affectkit.features.fingerprints import fingerprint
 from affectkit.features.jobs import FileJob, plan_jobs
 from affectkit.features.recipe import Recipe
 from affectkit.options import FeatureOptions
 from affectkit.signals.eeg.montage import in_scalp_order, standard_name
-from affectkit.signals.eeg.preprocessing.settings import Cleaning, OutputMontage
-from affectkit.signals.eeg.preprocessing.temporal import resample
+from affectkit.signals.eeg.preprocessing.settings import Cleaning
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
 
@@ -106,34 +103,7 @@ def _measure(study: Study, recipe: Recipe, options: FeatureOptions) -> Features:
     bad = {"bad_channels": tuple(standard_name(name) or name for name in marked)}
     eeg = eeg.model_copy(update={"cleaning": eeg.cleaning.model_copy(update=bad)})
     own = replace(recipe, extractors={**recipe.extractors, "eeg": eeg})
-    features = extract(study, own, options.workers, options.store).features
-    work = partial(_shared_fingerprints, output=eeg.output)
-    found = options.workers.map(work, plan_jobs(study, "eeg", eeg), "Looking for copies")
-    marks = {trial_id: mark for one in found for trial_id, mark in one.items()}
-    spans = features.spans
-    prints = [
-        marks[trial_id] if modality == "eeg" else mark
-        for trial_id, modality, mark in spans[["trial_id", "modality", "fingerprint"]].to_numpy()
-    ]
-    return replace(features, spans=spans.assign(fingerprint=pd.Series(prints, dtype=object)))
-
-
-def _shared_fingerprints(job: FileJob, output: OutputMontage) -> dict[int, np.ndarray]:
-    """A copy at another rate or with fewer electrodes is known once both are brought together."""
-
-    def alike(eeg: Any) -> Any:
-        eeg = eeg.pick(output.channels)
-        if not output.differs_from(eeg.rate_hz):
-            return eeg
-        samples_uv = resample(np.nan_to_num(eeg.samples_uv), eeg.rate_hz, output.rate_hz)
-        return replace(eeg, samples_uv=samples_uv, rate_hz=output.rate_hz)
-
-    parts = {cut.part for cut in job.cuts}
-    recordings = {part: alike(one) for part, one in job.read().items() if part in parts}
-    return {
-        trial_id: fingerprint(recordings[cut.part], cut.onset_s, cut.duration_s)
-        for trial_id, cut in zip(job.trial_ids, job.cuts, strict=True)
-    }
+    return extract(study, own, options.workers, options.store).features
 
 
 def _stacked(parts: Sequence[Features], trials: Sequence[int]) -> Features:

@@ -11,12 +11,14 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from affectkit.signals.body.recording import Body
+from affectkit.signals.eeg.preprocessing.settings import OutputMontage
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.face.recording import Face
 from affectkit.signals.gaze.recording import Gaze
 from affectkit.signals.recording import Recording
 
 PEAKS = 10
+PHASES = 4
 # Slopes are taken over these weights, which pass over both drift and rounding.
 SLOPE = (1, 1, -1, -1)
 FEWEST_KEPT, KEPT_SHARE, MOST_KEPT = 256, 1 / 16, 1024
@@ -30,13 +32,18 @@ FEWEST_MATCHES, LEAST_SHARE = 6, 0.3
 MIXERS = np.random.RandomState(0).randint(1, 2**62, PEAKS - 1, np.int64).astype(np.uint64) * 2 + 1
 
 
-def fingerprint(recording: Recording, onset_s: float, duration_s: float) -> np.ndarray:
-    """Shape (landmarks, 2): a hash, and the sample at which it lies. A duration of NaN is all."""
+def fingerprint(
+    recording: Recording, onset_s: float, duration_s: float, output: OutputMontage | None = None
+) -> np.ndarray:
+    """Shape (landmarks, 2): a hash, and the sample at which it lies. A duration of NaN is all.
+
+    EEG is taken at the rate and electrodes of the study's `output`, which a copy may not have had.
+    """
     onset_s, end_s = np.clip(
         [onset_s, np.fmin(onset_s + duration_s, np.inf)], 0, recording.duration_s
     )
     with np.errstate(invalid="ignore"):
-        found = [landmarks(signal) for signal in _signals(recording, onset_s, end_s)]
+        found = [landmarks(signal) for signal in _signals(recording, onset_s, end_s, output)]
     return np.vstack([np.empty((0, 2), np.int64), *found])
 
 
@@ -65,7 +72,10 @@ def matching(fingerprints: Sequence[np.ndarray]) -> list[tuple[int, int]]:
     table = table[table.duplicated("hash", keep=False)]
     table = table[table.groupby("hash")["at"].transform("size") <= MOST_REPEATS]
     pairs = table.merge(table, on="hash").query("trial_x < trial_y")
-    counts = pairs.groupby(["trial_x", "trial_y", pairs["at_x"] - pairs["at_y"]]).size()
+    pairs = pairs.assign(shift=pairs["at_x"] - pairs["at_y"])
+    # A resampled copy lies between two whole shifts.
+    pairs = pd.concat([pairs, pairs.assign(shift=pairs["shift"] - 1)])
+    counts = pairs.groupby(["trial_x", "trial_y", "shift"]).size()
 
     def expected(one: np.ndarray, other: np.ndarray, shift: int) -> int:
         places = one[:, 1], other[:, 1] + shift
@@ -89,15 +99,31 @@ def _without_hum(signal: np.ndarray, rate_hz: float) -> np.ndarray:
     return signal
 
 
-def _signals(recording: Recording, onset_s: float, end_s: float) -> list[np.ndarray]:
+def _eeg_signals(eeg: EEG, onset_s: float, end_s: float, output: OutputMontage) -> list[np.ndarray]:
+    span = eeg.samples_uv[:, round(onset_s * eeg.rate_hz) : round(end_s * eeg.rate_hz)]
+    # Differences are the same in any reference. A short trial needs several to be known.
+    order = np.argsort(eeg.channels)
+    if (is_used := np.isin(eeg.channels, output.channels)).sum() > 1:
+        order = order[is_used[order]]
+    count = min(len(order) // 2, SHORT_PAIRS if end_s - onset_s < SHORT_S else 1)
+    signals = span[order[:count]] - span[order[::-1][:count]] if count else span
+    if output.differs_from(eeg.rate_hz) and span.shape[1] > 4 * PEAKS:
+        from affectkit.signals.eeg.preprocessing.temporal import resample
+
+        # A copy's samples may fall anywhere between these, so each of several phases is kept.
+        step = max(1, round(eeg.rate_hz / output.rate_hz / PHASES))
+        shifted = (np.nan_to_num(signals[:, at * step :]) for at in range(PHASES))
+        signals = [row for one in shifted for row in resample(one, eeg.rate_hz, output.rate_hz)]
+    return [_without_hum(signal, output.rate_hz) for signal in signals]
+
+
+def _signals(
+    recording: Recording, onset_s: float, end_s: float, output: OutputMontage | None
+) -> list[np.ndarray]:
     match recording:
         case EEG(rate_hz=rate_hz, channels=channels):
-            span = recording.samples_uv[:, round(onset_s * rate_hz) : round(end_s * rate_hz)]
-            # Differences are the same in any reference. A short trial needs several to be known.
-            order = np.argsort(channels)
-            count = min(len(order) // 2, SHORT_PAIRS if end_s - onset_s < SHORT_S else 1)
-            signals = span[order[:count]] - span[order[::-1][:count]] if count else span
-            return [_without_hum(signal, rate_hz) for signal in signals]
+            output = output or OutputMontage(channels, rate_hz)
+            return _eeg_signals(recording, onset_s, end_s, output)
         case Gaze():
             gaze = recording.cut(onset_s, end_s - onset_s)
             pupils = [gaze.pupils[eye] for eye in sorted(gaze.pupils)[:1]]

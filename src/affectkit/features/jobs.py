@@ -125,7 +125,11 @@ class FileJob:
                 if resolve:
                     extractor = extractor.resolved({str(self.source): facts})
                 samples = _samples_digest(recording)
-                marks = {at: fingerprint(recording, *self.cuts[at][1:3]) for at in (first, *others)}
+                output = getattr(extractor, "output", None)
+                marks = {
+                    at: fingerprint(recording, *self.cuts[at][1:3], output)
+                    for at in (first, *others)
+                }
                 recording = extractor.prepare(recording)
             result["used"].append(digest(extractor))
             result["notes"] += recording.notes

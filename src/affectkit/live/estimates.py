@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from affectkit.deploy.calibration import require_ready
 from affectkit.deploy.inputs import knows_screen, with_settings
-from affectkit.deploy.pipeline import Pipeline
+from affectkit.deploy.pipeline import TRAINING_ADVICE, Pipeline
 from affectkit.errors import InputError, listed
 from affectkit.features.blocks import Block, Features
 from affectkit.features.memory import Memory
@@ -211,8 +211,9 @@ def _require_signals(extractor: Any, body: Any) -> None:
 
 def refusal(modality: str, feeds: list[Feed], error: Exception) -> InputError:
     names = listed(f"'{feed.stream.name}'" for feed in feeds if isinstance(feed, InletFeed))
+    cause = TRAINING_ADVICE.sub("", str(error)).strip()  # Those options are not this command's.
     return InputError(
-        f"The {modality} from {names or 'the camera'} does not suit the model. {error} For a live "
+        f"The {modality} from {names or 'the camera'} does not suit the model. {cause} For a live "
         "source, settings of study.toml go into a file for --config."
     )
 
