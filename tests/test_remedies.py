@@ -228,11 +228,11 @@ def test_advice_on_the_rows_of_one_file_works(tmp_path, table, advice, mended):
 @pytest.mark.parametrize(
     ("other", "options", "advice", "remedy"),
     [
-        ({"Cz": TONE}, {}, "--channels", {"channels": "Cz"}),
-        ({"Cz": TONE, "Pz": -TONE}, {"bands": "alpha,70-80"}, "--bands", {"bands": "alpha"}),
-        ({"Cz": TONE, "Pz": -TONE}, {"window": 5}, "shorter --window", {"window": 2}),
-        ({"Cz": TONE, "Pz": -TONE}, {"window": 0.05}, "longer --window", {"window": 2}),
-        ({"Cz": TONE, "Pz": -TONE}, {"sets": "dasm"}, "another --set", {"sets": "de"}),
+        ({"Cz": TONE}, {}, "`channels`", {"channels": "Cz"}),
+        ({"Cz": TONE, "Pz": -TONE}, {"bands": "alpha,70-80"}, "`bands`", {"bands": "alpha"}),
+        ({"Cz": TONE, "Pz": -TONE}, {"window": 5}, "shorter `window`", {"window": 2}),
+        ({"Cz": TONE, "Pz": -TONE}, {"window": 0.05}, "longer `window`", {"window": 2}),
+        ({"Cz": TONE, "Pz": -TONE}, {"sets": "dasm"}, "another `sets`", {"sets": "de"}),
     ],
 )
 def test_an_option_that_a_refusal_advises_works(tmp_path, other, options, advice, remedy):
@@ -250,5 +250,5 @@ def test_check_follows_the_hold_out_that_it_advises():
         {"subject": np.repeat(["p1", "p2"], 8), "mood": list("ab" * 4 + "abcc" * 2)}
     )
     (problem,) = ak.check(table, "mood").problems
-    assert str(problem).endswith("choose another --hold-out.")
+    assert str(problem).endswith("choose another `hold_out`.")
     assert not ak.check(table, "mood", hold_out="trial").problems

@@ -24,7 +24,8 @@ def error_context(*places: object) -> Iterator[None]:
         yield
     except InputError as error:
         unnamed = [str(place) for place in places if str(place) not in str(error)]
-        raise type(error)(": ".join([*unnamed, str(error)])) from error
+        error.args = (": ".join([*unnamed, str(error)]),)
+        raise
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -1,12 +1,15 @@
 """The options of the public functions. Each is checked and parsed here, once.
 
-A keyword is the command line's option of the same name; `sets` is `--set`.
+They are described in `affectkit.keywords`.
 """
 
 import re
+from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from pandas.api.types import is_list_like
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -23,6 +26,7 @@ from affectkit.features.extractor import Selection
 from affectkit.models.calibration import Calibration
 from affectkit.models.splits import HOLD_OUTS
 from affectkit.study.config import validate
+from affectkit.study.study import as_conditions
 from affectkit.workers import Workers, no_progress
 
 DEFAULT_MEMORY_S = 8.0
@@ -33,13 +37,39 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
 
 
+def as_texts(value: Any) -> tuple[str, ...]:
+    """Python's values as they would be typed.
+
+    >>> as_texts({"rest": "relax", "traits": ["a", "b"], "mu": (8, 13)})
+    ('rest=relax', 'traits=a,b', 'mu=8-13')
+    >>> as_texts({"N400": (0.3, 0.5, ["Cz", "Pz"])}), as_texts(["alpha", (20, 30)])
+    (('N400=0.3-0.5@Cz,Pz',), ('alpha', '20-30'))
+    """
+
+    def text(one: Any) -> str:
+        if not is_list_like(one):
+            return str(one)
+        parts = list(one)
+        if len(parts) > 1 and all(isinstance(part, Real) for part in parts[:2]):
+            return "@".join([f"{parts[0]:g}-{parts[1]:g}", *map(text, parts[2:])])
+        return ",".join(map(text, parts))
+
+    if isinstance(value, Mapping):
+        return tuple(f"{name}={text(one)}" for name, one in value.items())
+    return tuple(map(text, value if is_list_like(value) else as_tuple(value)))
+
+
 def _split_lists(value: Any) -> tuple[str, ...]:
     """
     >>> _split_lists(["eeg, AU0[1,2]_r", "age"])
     ('eeg', 'AU0[1,2]_r', 'age')
     """
-    names = (name for text in as_tuple(value) for name in re.split(r",(?![^\[]*\])", str(text)))
+    names = (name for text in as_texts(value) for name in re.split(r",(?![^\[]*\])", text))
     return tuple(name.strip() for name in names if name.strip())
+
+
+def _conditions(value: Any) -> tuple[str, ...]:
+    return as_conditions(as_tuple(value))
 
 
 def _calibration(value: Any) -> Calibration:
@@ -53,6 +83,7 @@ def _hold_out(value: Any) -> str:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_lists)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(as_texts)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -61,7 +92,7 @@ class CommonOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    where: Annotated[tuple[str, ...], BeforeValidator(as_tuple)] = ()
+    where: Annotated[tuple[str, ...], BeforeValidator(_conditions)] = ()
     seed: NonNegativeInt = Field(0, lt=2**32)
     jobs: PositiveInt | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -70,7 +101,7 @@ class CommonOptions(BaseModel):
     progress: Any = Field(no_progress, exclude=True)
 
     @classmethod
-    def parse(cls, keywords: dict[str, Any]) -> Self:
+    def parse(cls, keywords: Mapping[str, Any]) -> Self:
         return validate(cls, keywords, "Options")
 
     def but(self, **changes: Any) -> Self:
@@ -106,8 +137,8 @@ class FeatureOptions(PredictOptions):
 
 
 class TrainOptions(FeatureOptions):
-    calibration: Annotated[Calibration, PlainValidator(_calibration), PlainSerializer(str)] = (
-        Calibration()
+    calibration: Annotated[Calibration, PlainValidator(_calibration), PlainSerializer(str)] = Field(
+        "none", validate_default=True
     )
     memory: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
@@ -121,7 +152,9 @@ class TrainOptions(FeatureOptions):
 
 class EvaluateOptions(TrainOptions):
     hold_out: Annotated[str, BeforeValidator(_hold_out)] = "subject"
-    same_class: Annotated[tuple[str, ...], BeforeValidator(as_tuple)] = ()
+    same_class: Texts = ()
     folds: int | None = None
     confound: Names = ()
     permutations: NonNegativeInt = 1000
+    splitter: Any = Field(None, exclude=True)
+    """The object that was given as `hold_out`, if it was no name."""

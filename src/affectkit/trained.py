@@ -1,14 +1,15 @@
 """`TrainedModel`: what `train` and `load` give. Streams and ONNX are imported when asked for."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
 
+from affectkit import keywords as k
 from affectkit.datasets.reader import StudyLike, read_study
 from affectkit.deploy import file
 from affectkit.deploy.calibration import (
@@ -17,48 +18,59 @@ from affectkit.deploy.calibration import (
     require_ready,
     require_uncalibrated,
 )
+from affectkit.deploy.card import card_lines
 from affectkit.deploy.doubts import without
 from affectkit.deploy.inputs import (
+    PERSON,
     ConfigLike,
     files_of,
     is_study,
     knows_screen,
+    lab_settings,
     refuse_other_screens,
     study_of_files,
     with_settings,
 )
 from affectkit.deploy.pipeline import Pipeline
 from affectkit.deploy.predict import PredictionTables, PredictionWarning, predict
+from affectkit.displays import Displayed
 from affectkit.errors import InputError, listed
+from affectkit.io.memory import is_epochs, is_raw
 from affectkit.io.output import Content, guard_table, refuse_clashes, write_files
+from affectkit.keywords import Location
 from affectkit.options import CommonOptions, PredictOptions, as_tuple
+from affectkit.public import in_keywords, public, warn, with_keywords
 from affectkit.study.config import validate
+from affectkit.study.memory import config_advice, is_in_memory, study_in_memory
 from affectkit.study.notes import Note, group_notes
 from affectkit.study.study import Study
 
 if TYPE_CHECKING:
     from affectkit.live.estimates import Estimate
 
-Location = str | Path
-Recordings: TypeAlias = StudyLike | Sequence[Location]
+Recordings: TypeAlias = StudyLike | Sequence[Location] | Sequence[pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TrainedModel:
-    """A model that goes from raw recordings to predictions. `notes` are from its making.
+class TrainedModel(Displayed):
+    """A model that goes from raw recordings to predictions. `train` and `load` give one.
 
-    `recordings` are a study, or files of one person. `config` is a file like study.toml, or its
-    tables, for what bare files and streams do not say. Other options are the command line's.
+    Attributes
+    ----------
+    notes
+        What was assumed or left out in its making.
     """
 
     pipeline: Pipeline
     notes: tuple[Note, ...] = ()
 
-    def __repr__(self) -> str:
-        return f"<TrainedModel {self.pipeline.name} for {self.pipeline.target}>"
+    def _display(self) -> list[str]:
+        title = f"TrainedModel {self.pipeline.name} for {self.pipeline.target}"
+        return [title, *card_lines(self.card)]
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The names of the classes; none for a rating."""
         return self.pipeline.model.task.classes
 
     @property
@@ -66,28 +78,61 @@ class TrainedModel:
         """What it learnt from, its held-out `score` if known, and its `limits`."""
         return self.pipeline.card
 
+    @public()
     def save(self, path: Location) -> None:
+        """Write the model as one file, which `load` opens.
+
+        Parameters
+        ----------
+        path
+            The file. It replaces only an earlier model.
+        """
         file.save_model(self.pipeline, Path(path))
 
-    def predict(self, recordings: Recordings, **options: Any) -> pd.DataFrame:
-        """A row per trial; see `predict_in_full`. `reason` says why a trial has no prediction."""
-        return self.predict_in_full(recordings, **options).trials
+    @public(PredictOptions)
+    def predict(
+        self,
+        recordings: Recordings,
+        out: Location | None = None,
+        **options: Unpack[k.PredictKeywords],
+    ) -> pd.DataFrame:
+        """Predict each trial or epoch.
 
+        What the model cannot judge gets no prediction, and a `PredictionWarning`.
+
+        Parameters
+        ----------
+        out
+            A .csv, .tsv or .parquet file for the table.
+
+        Returns
+        -------
+        DataFrame
+            A row per trial: `predicted`, `p_<class>`, and the `reason` where there is none.
+        """
+        return self.predict_in_full(recordings, out, **options).trials
+
+    @public(PredictOptions)
     def predict_in_full(
         self,
         recordings: Recordings,
         out: Location | None = None,
-        timeline: Location | None = None,
-        config: ConfigLike = None,
-        plot: Location | None = None,
-        partial: bool = False,
-        **options: Any,
+        **options: Unpack[k.PredictKeywords],
     ) -> PredictionTables:
-        """The tables per trial and per window, written to `out` and `timeline`, with the notes.
+        """Predict, and give the windows, the notes and the score too.
 
-        What the model cannot judge gets no prediction, and a `PredictionWarning`. With `partial`,
-        a trial is predicted from the signals that it has.
+        Parameters
+        ----------
+        out
+            A .csv, .tsv or .parquet file for the table of trials.
+
+        Returns
+        -------
+        PredictionTables
+            `trials`, `windows`, `notes`, `warnings` and `score`.
         """
+        timeline, plot = options.pop("timeline", None), options.pop("plot", None)
+        config, partial = options.pop("config", None), options.pop("partial", False)
         if timeline or plot:
             self.pipeline.require_windows("A time line")
         for option, path in {"--out": out, "--timeline": timeline}.items():
@@ -98,11 +143,12 @@ class TrainedModel:
 
             guard_timeline(Path(plot))
         settings = PredictOptions.parse(options)
-        study = self._study(recordings, config)
+        study, known = self._study(recordings, config)
         refuse_clashes([Path(path) for path in (out, timeline, plot) if path], files_of(study))
-        known = self._knows_screen(recordings, config)
         study = study.where(*settings.where)
-        predicted = predict(self.pipeline, study, settings, known, partial)
+        predicted = with_keywords(predict(self.pipeline, study, settings, known, partial))
+        for table in (one for one in (predicted.trials, predicted.windows) if one is not None):
+            table["reason"] = table["reason"].map(in_keywords)
         files: dict[Path, Content] = {Path(out): predicted.trials} if out else {}
         if timeline and predicted.windows is not None:
             files[Path(timeline)] = predicted.windows
@@ -111,85 +157,127 @@ class TrainedModel:
         if files:
             write_files(files, command="predict")
         for text, trials in group_notes(predicted.warnings).items():
-            warnings.warn(f"{text} ({listed(trials, 3)})", PredictionWarning, stacklevel=2)
+            warn(f"{text} ({listed(trials, 3)})", PredictionWarning)
         return predicted
 
+    @public(CommonOptions)
     def calibrate(
         self,
         recordings: Recordings,
         out: Location | None = None,
-        config: ConfigLike = None,
-        **options: Any,
+        **options: Unpack[k.CalibrateKeywords],
     ) -> Self:
-        """A new model for one person. Under `baseline`, bare files are their rest recordings."""
+        """Fit the model to one new person, the way it was scored.
+
+        Under the calibration `baseline`, recordings without a table are their rest recordings.
+
+        Parameters
+        ----------
+        out
+            A file to save the person's model in.
+
+        Returns
+        -------
+        TrainedModel
+            A new model, for this person alone.
+        """
         require_uncalibrated(self.pipeline)
         if out is not None:
             file.guard_model(Path(out), calibrated=True)
-        settings = CommonOptions.parse(options)
+        config, settings = options.pop("config", None), CommonOptions.parse(options)
         at_rest = self.pipeline.model.task.calibration.uses_rest
-        study = self._study(recordings, config, at_rest).where(*settings.where)
-        pipeline, notes = calibrate(
-            self.pipeline, study, settings, self._knows_screen(recordings, config)
-        )
+        study, known = self._study(recordings, config, at_rest)
+        pipeline, notes = calibrate(self.pipeline, study.where(*settings.where), settings, known)
         own = replace(self, pipeline=pipeline, notes=notes)
         if out is not None:
             own.save(out)
         return own
 
-    def calibrate_live(self, seconds: float, out: Location | None = None, **sources: Any) -> Self:
-        """Calibrate on the next `seconds` of the streams. `sources` are as in `live`."""
+    @public()
+    def calibrate_live(
+        self, seconds: float, out: Location | None = None, **options: Unpack[k.StreamKeywords]
+    ) -> Self:
+        """Calibrate on what the streams send next.
+
+        Parameters
+        ----------
+        seconds
+            How long to record.
+        out
+            A file to save the person's model in.
+
+        Returns
+        -------
+        TrainedModel
+            A new model, for this person alone.
+        """
         from affectkit.live.calibration import record_calibration
         from affectkit.live.sources import Sources
 
         if out is not None:
             file.guard_model(Path(out), calibrated=True)
-        study = record_calibration(self.pipeline, validate(Sources, sources, "Options"), seconds)
+        study = record_calibration(self.pipeline, validate(Sources, options, "Options"), seconds)
         return self.calibrate(study, out, cache=False)
 
+    @public()
     def live(
-        self,
-        step: float = 0.25,
-        seconds: float | None = None,
-        partial: bool = False,
-        drift: float | None = None,
-        outlet: str | None = None,
-        **sources: Any,
+        self, step: float = 0.25, *, outlet: str | None = None, **options: Unpack[k.LiveKeywords]
     ) -> Iterator["Estimate"]:
-        """Yield an estimate every `step` seconds, or the reason why there is none.
+        """Estimate from LSL streams and a camera as they come.
 
-        `sources` are `streams`, `camera`, `config`, `network` and `wait`. Close the iterator, or
-        let its `seconds` run out, to release the streams and the camera.
+        Returns
+        -------
+        iterator of Estimate
+            An estimate for each step, or the `reason` why there is none. Close the iterator, or
+            let its `seconds` run out, to release the streams and the camera.
         """
         from affectkit.live.estimates import LivePipeline, run_live
         from affectkit.live.sources import Sources
 
-        chosen = validate(Sources, sources, "Options")
-        return run_live(LivePipeline(self.pipeline, chosen, step, partial, drift), seconds, outlet)
+        seconds, drift = options.pop("seconds", None), options.pop("drift", None)
+        partial, sources = options.pop("partial", False), validate(Sources, options, "Options")
+        if seconds is not None and not seconds > 0:
+            raise InputError(f"--seconds {seconds:g}: give a time above 0.")
+        return run_live(LivePipeline(self.pipeline, sources, step, partial, drift), seconds, outlet)
 
+    @public()
     def export(self, out: Location) -> Path:
-        """Write the learnt part as ONNX. Returns the path of the description beside it."""
+        """Write the learnt part as ONNX.
+
+        Parameters
+        ----------
+        out
+            An .onnx file.
+
+        Returns
+        -------
+        Path
+            The file beside it that describes its inputs.
+        """
         from affectkit.deploy.onnx import export
 
         return export(self.pipeline, Path(out))
 
+    @public(PredictOptions)
     def onnx_inputs(
-        self,
-        recordings: Recordings,
-        config: ConfigLike = None,
-        partial: bool = False,
-        **options: Any,
+        self, recordings: Recordings, **options: Unpack[k.InputKeywords]
     ) -> dict[str, np.ndarray]:
-        """What the exported graph takes for these recordings: a row per trial or window.
+        """Compute what the exported graph takes for these recordings.
 
-        A row that the model cannot judge is NaN, for which the graph gives NaN.
+        Returns
+        -------
+        dict
+            Arrays with a row per trial or window. A row that the model cannot judge is NaN, for
+            which the graph gives NaN.
         """
         from affectkit.deploy.onnx import graph_of
 
+        config, partial = options.pop("config", None), options.pop("partial", False)
         pipeline, settings = self.pipeline, PredictOptions.parse(options)
         require_ready(pipeline)
-        study = self._study(recordings, config).where(*settings.where)
-        features = pipeline.features(study, settings, settings.step)
-        doubts = inspect_sittings(pipeline, features, self._knows_screen(recordings, config))
+        study, known = self._study(recordings, config)
+        features = pipeline.features(study.where(*settings.where), settings, settings.step)
+        doubts = inspect_sittings(pipeline, features, known)
         encoded = pipeline.model.encode(pipeline.averaged(features, doubts))
         outputs, doubts = pipeline.predict(encoded, doubts, partial)
         refused = np.isnan(outputs[:, 0])
@@ -201,25 +289,46 @@ class TrainedModel:
             for name, one in inputs.items()
         }
 
-    def _study(self, recordings: Any, config: ConfigLike, at_rest: bool = False) -> Study:
-        settings = with_settings(self.pipeline.reading, config)
-        if isinstance(recordings, pd.DataFrame):
-            return read_study(recordings, settings.tables)
-        table = recordings if isinstance(recordings, Study) else _table_among(recordings)
-        if table is None:
-            paths = [Path(path) for path in as_tuple(recordings)]
-            study = study_of_files(paths, self._signals(), settings, at_rest)
-            if not self._knows_screen(recordings, config):
-                refuse_other_screens(study)
-            return study
-        if config:
-            raise InputError("--config goes with bare files. Beside a table, write a study.toml.")
-        return read_study(table)
+    def _study(self, given: Any, config: ConfigLike, at_rest: bool = False) -> tuple[Study, bool]:
+        """The study, and whether its gaze is placed by a known screen rather than training's."""
+        given, stated = self._with_signal_named(given), with_settings({}, config)
+        if (table := _table_among(given)) is not None:
+            if config:
+                raise InputError(
+                    "--config goes with bare files. Beside a table, write a study.toml."
+                )
+            return read_study(table), knows_screen(self.pipeline, stated, borrows=False)
+        known = knows_screen(self.pipeline, stated, borrows=True)
+        # The unit, rate and names of training's files say nothing of an object in memory.
+        is_loose = is_in_memory(given) or _holds_mne_objects(given)
+        settings = with_settings(
+            lab_settings(self.pipeline) if is_loose else self.pipeline.reading, config
+        )
+        if isinstance(given, pd.DataFrame):
+            return read_study(given, settings.tables), known
+        if is_loose:
+            with config_advice():
+                return study_in_memory(given, settings, person=PERSON, at_rest=at_rest), known
+        study = study_of_files(list(map(Path, as_tuple(given))), self._signals(), settings, at_rest)
+        if not known:
+            refuse_other_screens(study)
+        return study, known
 
-    def _knows_screen(self, recordings: Any, config: ConfigLike) -> bool:
-        """Whether gaze is placed by the user's word or the files', not by training's screen."""
-        is_table = isinstance(recordings, Study) or _table_among(recordings) is not None
-        return knows_screen(self.pipeline, with_settings({}, config), borrows=not is_table)
+    def _with_signal_named(self, given: Any) -> Any:
+        """For a model of gaze or of the body alone, bare samples are of that signal."""
+        signals = list(self.pipeline.recipe.extractors)
+        are_samples = [
+            is_raw(one)
+            or (isinstance(one, pd.DataFrame) and "subject" not in map(str.casefold, map(str, one)))
+            for one in as_tuple(given)
+        ]
+        if (
+            signals in (["gaze"], ["body"])
+            and all(are_samples)
+            and not self.pipeline.recipe.columns
+        ):
+            return [{signals[0]: one} for one in as_tuple(given)]
+        return given
 
     def _signals(self) -> list[str]:
         if columns := [column.name for column in self.pipeline.recipe.columns]:
@@ -230,10 +339,22 @@ class TrainedModel:
         return list(self.pipeline.recipe.extractors)
 
 
-def _table_among(recordings: Any) -> Path | None:
-    """The path of a study, or None for bare files and a DataFrame, which have no study.toml."""
-    if isinstance(recordings, pd.DataFrame):
+def _table_among(recordings: Any) -> Study | Path | None:
+    """A study or its path, or None for bare files and data in memory, which have no study.toml."""
+    if isinstance(recordings, Study):
+        return recordings
+    if isinstance(recordings, pd.DataFrame) or is_in_memory(recordings):
         return None
-    if not (paths := [Path(path) for path in as_tuple(recordings)]):
-        raise InputError("No recording was given. Name a study, or one person's files.")
-    return paths[0] if len(paths) == 1 and is_study(paths[0]) else None
+    if not (given := as_tuple(recordings)) or not all(
+        isinstance(one, str | PathLike) for one in given
+    ):
+        raise InputError(
+            "No recording was given. Give a study, or one person's files, MNE objects or arrays; "
+            "name samples of other signals, as in {'eeg': raw, 'gaze': table}."
+        )
+    return Path(given[0]) if len(given) == 1 and is_study(Path(given[0])) else None
+
+
+def _holds_mne_objects(table: Any) -> bool:
+    cells = table.get("eeg", ()) if isinstance(table, pd.DataFrame) else ()
+    return any(is_raw(one) or is_epochs(one) for one in cells)

@@ -2,10 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from typer import Typer
 from typer.testing import CliRunner
 
-from affectkit.cli.events import events
+from affectkit.cli import app
 from affectkit.errors import InputError
 
 GEOMETRY = "[gaze]\nscreen_px = [1920, 1080]\nscreen_mm = [530, 300]\ndistance_mm = 650\n"
@@ -23,9 +22,8 @@ def file(tmp_path):
 
 
 def run(file, *options):
-    app, out = Typer(), file.parent / "events.csv"
-    app.command()(events)
-    arguments = [str(one) for one in (file, "--out", out, *options)]
+    out = file.parent / "events.csv"
+    arguments = [str(one) for one in ("events", file, "--out", out, *options)]
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     return pd.read_csv(out), result.output
 

@@ -50,12 +50,12 @@ def test_one_long_recording_can_be_an_unlabelled_session(muse_study, tmp_path):
 
 
 def test_what_cannot_serve_is_refused(muse_study, windowed, tmp_path):
-    with pytest.raises(ak.InputError, match=r"scored without calibration.*--calibration baseline"):
+    with pytest.raises(ak.InputError, match=r"scored without calibration.*calibration='baseline'"):
         ak.load(windowed).calibrate(muse_study)
     with pytest.raises(ak.InputError, match="needs labelled trials"):
         ak.train(muse_study, "state", window=2, calibration="labelled:1").calibrate_live(60)
     model = ak.train(muse_study, "state", window=2, calibration="baseline")
-    with pytest.raises(ak.InputError, match="--where subject=ada"):
+    with pytest.raises(ak.InputError, match="where='subject=ada'"):
         model.calibrate(muse_study)
     with pytest.raises(ak.InputError, match=r"no usable eeg.*flat"):
         model.calibrate(write_muse(tmp_path / "flat.csv", np.zeros((1024, 4))))
@@ -77,7 +77,7 @@ def test_a_prediction_names_the_inputs_that_it_had_to_do_without(tmp_path):
     table = study.trials
     assert said("baseline", table) == set()
     faceless, model = table.drop(columns="face"), ak.train(study, "valence:5")
-    with pytest.warns(ak.PredictionWarning, match="No prediction.*no usable face.*--partial"):
+    with pytest.warns(ak.PredictionWarning, match="No prediction.*no usable face.*partial=True"):
         assert set(model.predict(faceless)["predicted"]) == {""}
     with pytest.warns(ak.PredictionWarning, match="part of the signals.*no usable face"):
         assert set(model.predict(faceless, partial=True)["predicted"]) == {"high", "low"}

@@ -161,7 +161,7 @@ def gaze_model(tmp_path_factory):
 
 def test_gaze_without_the_pupil_gets_no_prediction_unless_asked(gaze_model, tmp_path):
     path = write_gaze(tmp_path / "a.csv", 101, pupil=False)
-    with pytest.warns(ak.PredictionWarning, match="no usable pupil.*--partial"):
+    with pytest.warns(ak.PredictionWarning, match="no usable pupil.*partial=True"):
         assert gaze_model.predict(path)["predicted"].item() == ""
     with pytest.warns(ak.PredictionWarning, match="part of the signals"):
         assert gaze_model.predict(path, partial=True)["predicted"].item()

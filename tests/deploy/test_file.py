@@ -123,7 +123,7 @@ def test_the_card_takes_its_score_from_the_same_evaluation_only(tmp_path, run):
     assert (card["score"]["balanced_accuracy"], card["people"], card["trials"]) == (score, 8, 128)
     assert f"balanced accuracy {score:.2f} (95% interval" in run("card", tmp_path / "m")[1]
     for changes, message in [
-        ({"calibration": "unlabelled"}, "another --calibration"),
+        ({"calibration": "unlabelled"}, "another `calibration`"),
         ({"model": "logistic"}, "not logistic for label"),
         ({"inputs": "x0"}, "other features"),
         ({"where": "subject=p0,p1"}, "other trials"),

@@ -168,7 +168,7 @@ def test_of_two_headbands_none_is_taken_unasked_and_other_channels_are_refused(w
     model, first = ak.load(windowed), headband()
     second = headband(labels=("TP9", "AF7", "Fz", "TP10"), serial="Muse-2")
     with closing(model.live()) as estimates:
-        until(estimates, lambda one: "--stream eeg=NAME" in one.reason)
+        until(estimates, lambda one: "streams='eeg=NAME'" in one.reason)
     assert not first.outlet.has_consumers
     with listening(model, second, streams="eeg=Muse-2") as estimates:
         second.send(muse_samples("calm", 2))

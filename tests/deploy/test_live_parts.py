@@ -29,7 +29,7 @@ def test_a_model_of_whole_trials_is_refused_with_the_command_that_makes_one(save
 
 def test_what_no_stream_gives_is_refused(muse_study):
     table = ak.read_study(muse_study).trials.assign(age=lambda rows: rows.index % 3)
-    with pytest.raises(ak.InputError, match=r"No stream gives the model's age.*--inputs eeg"):
+    with pytest.raises(ak.InputError, match=r"No stream gives the model's age.*inputs='eeg'"):
         ak.train(table, "state", window=2, inputs="eeg,age").live()
     smoothed = ak.read_study(table, {"cleaning": {"smoothing": "lds"}})
     with pytest.raises(ak.InputError, match="without smoothing"):

@@ -85,5 +85,5 @@ def test_a_break_in_the_stream_empties_the_memory(windowed, tmp_path, headband):
 
 def test_a_score_with_another_memory_stays_off_the_card(muse_study, tmp_path):
     ak.evaluate(muse_study, "state", out=tmp_path, window=2, memory=0, permutations=0)
-    with pytest.raises(ak.InputError, match="another --memory"):
+    with pytest.raises(ak.InputError, match="another `memory`"):
         ak.train(muse_study, "state", results=tmp_path, window=2)

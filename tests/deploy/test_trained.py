@@ -109,7 +109,7 @@ def test_a_long_recording_gets_a_time_line_with_its_gaps_and_warnings(windowed, 
 
 
 def test_a_time_line_needs_windows(saved):
-    with pytest.raises(ak.InputError, match="--window 2"):
+    with pytest.raises(ak.InputError, match=r"ak.train\(STUDY, .*window=2"):
         ak.load(saved).predict(saved.parent, step=1)
 
 

@@ -94,14 +94,14 @@ def test_the_same_recordings_in_both_studies_are_refused(changes):
 def test_classes_match_across_case_and_others_are_mapped_or_refused():
     ours, theirs = column_table(effect=5), column_table(effect=5, seed=1)
     theirs["Label"] = theirs.pop("label").map({"a": "zen", "b": "B"})
-    with pytest.raises(ak.InputError, match=r"has a, b; .* has B, zen.*--same-class"):
+    with pytest.raises(ak.InputError, match=r"has a, b; .* has B, zen.*same_class="):
         evaluate_columns(ours, test=theirs)
     results = evaluate_columns(ours, test=theirs, same_class="Zen=a")
     assert results.score > 0.95
     assert results.predictions["true"].tolist() == [{"zen": "a", "B": "b"}[x] for x in theirs.Label]
     with pytest.raises(ak.InputError, match="no study has a class 'zne'"):
         evaluate_columns(ours, test=theirs, same_class="zne=a")
-    with pytest.raises(ak.InputError, match="Leave --hold-out"):
+    with pytest.raises(ak.InputError, match="Leave `hold_out`"):
         evaluate_columns(ours, test=theirs, hold_out="trial")
 
 
@@ -154,9 +154,10 @@ def test_a_smaller_headset_is_told_what_to_train_and_that_works(tmp_path, run, r
         (ours / "study.toml").write_text('[cleaning]\nreference = "average"\n')
     theirs = written(other_lab(cap_table(3), reference=[1]), tmp_path / "theirs")
     ak.train(ours, "state", out=tmp_path / "all", jobs=1)
-    with pytest.raises(ak.InputError, match="lacks channel") as refusal:
-        ak.load(tmp_path / "all").predict(theirs, jobs=1)
-    words = shlex.split(str(refusal.value).partition(": affectkit ")[2])
+    code, printed = run("predict", tmp_path / "all", theirs, "--jobs=1")
+    assert code == 2
+    assert "lacks channel" in printed
+    words = shlex.split(printed.partition(": affectkit ")[2])
     places = {"STUDY": ours, "MODEL": tmp_path / "few"}
     assert run(*(places.get(word, word) for word in words), "--jobs=1")[0] == 0
     code, printed = run("predict", tmp_path / "few", theirs, "--jobs=1")
@@ -176,5 +177,5 @@ def test_one_absent_electrode_of_twelve_is_interpolated_as_a_faulty_one_is(windo
     assert absent.score.headline == 1
     np.testing.assert_allclose(absent.trials["p_a"], faulty.trials["p_a"], atol=1e-3)
     assert any("recording lacks were interpolated" in note.text for note in absent.notes)
-    with pytest.raises(ak.InputError, match="affectkit train STUDY"):
+    with pytest.raises(ak.InputError, match=r"ak\.train\(STUDY"):
         predicted(lambda eeg: eeg.pick(CAP[2:]))

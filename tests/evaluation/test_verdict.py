@@ -85,7 +85,7 @@ def test_another_rating_or_a_finer_name_is_no_rival_unless_asked():
     assert evaluate_columns(table, permutations=100, confound="Arousal").verdict.rivals == [
         "arousal"
     ]
-    with pytest.raises(ak.InputError, match="--confound label"):
+    with pytest.raises(ak.InputError, match="confound='label'"):
         evaluate_columns(table, confound="label")
 
 

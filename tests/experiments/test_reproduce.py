@@ -183,7 +183,7 @@ def test_the_only_column_of_classes_is_the_target():
     table = column_table().assign(gender=lambda own: np.where(own["subject"] < "p4", "f", "m"))
     result = svm_on_traits(table, target=(), inputs="stimulus=x0")
     assert list(result.about["targets"]) == ["label"]
-    with pytest.raises(ak.InputError, match="--target, such as one of: label, other"):
+    with pytest.raises(ak.InputError, match="`target`, such as one of: label, other"):
         svm_on_traits(table.assign(other=table["label"]), target=())
 
 
@@ -194,7 +194,7 @@ def test_the_only_column_of_classes_is_the_target():
         ({"model": "logistc"}, "Did you mean 'logistic'"),
         ({"inputs": "trait=x0"}, "Did you mean 'traits'"),
         ({"inputs": "traits=absent"}, "no column 'absent'"),
-        ({"calibration": "unlabelled"}, "sets its own calibration"),
+        ({"calibration": "unlabelled"}, "unknown 'calibration'"),
         ({"target": "x0:continuous"}, "predict classes"),
     ],
 )

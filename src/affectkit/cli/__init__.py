@@ -7,9 +7,10 @@ import sys
 import typer
 
 from affectkit import __version__
-from affectkit.cli import compare, deploy, events, live, models, studies
+from affectkit.cli import compare, deploy, live, models, studies
 from affectkit.cli.terminal import errors
 from affectkit.errors import InputError
+from affectkit.public import speaking_shell
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -18,7 +19,7 @@ for command in (
     studies.init,
     studies.check,
     studies.features,
-    events.events,
+    studies.events,
     models.evaluate,
     models.explain,
     compare.compare,
@@ -38,8 +39,12 @@ for command in (
 
 
 @app.callback(invoke_without_command=True)
-def about(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+def about(
+    context: typer.Context,
+    version: bool = typer.Option(False, "--version", help="Show the version."),
+) -> None:
     """From a study's recordings to an emotion model you can trust."""
+    context.with_resource(speaking_shell())
     if version:
         typer.echo(f"affectkit {__version__}")
         raise typer.Exit

@@ -8,12 +8,13 @@ from typing import Annotated, Any
 import typer
 
 import affectkit as ak
+from affectkit import keywords as k
 from affectkit.cli import options as o
 from affectkit.cli.terminal import console, print_frame, print_notes
 from affectkit.errors import InputError, listed
 
 
-@o.shared("calibration", "memory", *o.FEATURES, *o.COMPUTING)
+@o.shared(k.TrainKeywords)
 def train(
     study: o.Study,
     target: o.Targets,
@@ -31,17 +32,11 @@ def train(
     console.print(f"Saved {out}.")
 
 
-@o.shared("where", "step", *o.LOCAL)
+@o.shared(k.PredictKeywords)
 def predict(
     saved: o.SavedModel,
     recordings: Annotated[list[Path], typer.Argument(help="A study, or one person's files.")],
     out: Annotated[Path | None, typer.Option(help="A row per trial: .csv, .tsv, .parquet.")] = None,
-    timeline: Annotated[Path | None, typer.Option(help="A table with a row per window.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="The time line as .png, .svg or .pdf.")] = None,
-    partial: Annotated[
-        bool, typer.Option("--partial", help="Predict while some of the signals are unusable.")
-    ] = False,
-    config: o.Config = None,
     factory: o.Factory = None,
     **options: Any,
 ) -> None:
@@ -51,9 +46,7 @@ def predict(
 
     model = ak.load(saved, factory)
     with warnings.catch_warnings(action="ignore", category=ak.PredictionWarning):
-        predicted = model.predict_in_full(
-            recordings, out, timeline, config, plot, partial, **options
-        )
+        predicted = model.predict_in_full(recordings, out, **options)
     print_notes(predicted.notes, most=10)
     for table in (one for one in (predicted.windows, predicted.trials) if one is not None):
         shown = table.drop(columns=["session", "target", "model", "unfamiliar", "reason"])
@@ -78,26 +71,16 @@ def export(
     factory: o.Factory = None,
 ) -> None:
     """Write a model's learnt part as ONNX."""
-    description = ak.load(saved, factory).export(out)
+    description = ak.export(saved, out, factory)
     console.print(f"Saved {out}. Its inputs are described in {description}.")
 
 
 def card(saved: o.SavedModel, factory: o.Factory = None) -> None:
     """Show what a saved model learnt from, its score and its limits."""
-    print_card(ak.load(saved, factory).card)
+    print_card(ak.card(saved, factory))
 
 
 def print_card(card: Mapping[str, Any]) -> None:
-    from affectkit.deploy.card import describe_score
+    from affectkit.deploy.card import card_lines
 
-    counts = listed(f"{name} {count}" for name, count in card["class_counts"].items())
-    rows = f"windows of {card['window_s']:g} s" if card["window_s"] else "whole trials"
-    fitted = ", fitted to one person" if card["calibrated"] else ""
-    console.print(f"Trained {card['model']} on {card['trials']} trials of {card['people']} people.")
-    console.print(f"Target: {card['target']}" + (f" ({counts})" if counts else ""))
-    console.print(f"Inputs: {listed(card['inputs'])}, as {listed(card['sets'])} of {rows}")
-    console.print(f"Calibration: {card['calibration']}{fitted}")
-    console.print(f"Held-out score: {describe_score(card['score'])}")
-    if verdict := card.get("verdict"):
-        console.print(f"Verdict: {verdict['text']}")
-    console.print("\n".join(["Limits:", *(f"  {limit}" for limit in card["limits"])]))
+    console.print("\n".join(card_lines(card)))

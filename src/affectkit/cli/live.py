@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import affectkit as ak
+from affectkit import keywords as k
 from affectkit.cli import options as o
 from affectkit.cli.terminal import console, errors, print_notes
 from affectkit.io.output import has_signature, refuse_overwrite
@@ -24,39 +25,18 @@ BAR, BAR_WIDTH = "#", 30
 FIRST_KEY = '{"clock_s"'
 CALIBRATION_S = 120
 
-Streams = Annotated[
-    list[str] | None, typer.Option("--stream", help="eeg=NAME, where several are in reach.")
-]
-Camera = Annotated[Path | None, typer.Option(help="A camera's number, or a video file.")]
-Network = Annotated[
-    bool, typer.Option("--network", help="Use the lab's network, not just this machine.")
-]
-Wait = Annotated[float, typer.Option(help="Give up if no signal comes in this many seconds.")]
 
-
+@o.shared(k.LiveKeywords)
 def live(
     saved: o.SavedModel,
     step: Annotated[float, typer.Option(help="Seconds between estimates.")] = 0.25,
     out: Annotated[Path | None, typer.Option(help="JSON lines; - is standard output.")] = None,
     outlet: Annotated[str, typer.Option(help="The LSL outlet's name; '' for none.")] = "affectkit",
-    seconds: Annotated[float | None, typer.Option(min=0.01, help="Stop after this long.")] = None,
-    partial: Annotated[
-        bool, typer.Option("--partial", help="Estimate while some of the signals are unusable.")
-    ] = False,
-    drift: Annotated[
-        float | None, typer.Option(help="Remove drift that is slower than this many seconds.")
-    ] = None,
-    streams: Streams = None,
-    camera: Camera = None,
-    config: o.Config = None,
-    network: Network = False,
-    wait: Wait = 60,
     factory: o.Factory = None,
+    **options: Any,
 ) -> None:
     """Estimate from LSL streams and a camera as they come. Ctrl-C ends it."""
-    sources = {"streams": streams, "camera": camera, "config": config, "network": network}
-    model = ak.load(saved, factory)
-    estimates: Any = model.live(step, seconds, partial, drift, outlet, wait=wait, **sources)
+    estimates: Any = ak.predict_live(saved, step, factory, outlet=outlet, **options)
     given = 0
     with _ctrl_c() as pressed, closing(estimates), _lines(out) as lines, _display() as show:
         for estimate in takewhile(lambda _: not pressed.is_set(), estimates):
@@ -67,7 +47,7 @@ def live(
     errors.print(f"Stopped after {given} estimates.")
 
 
-@o.shared("where", *o.LOCAL)
+@o.shared(k.CalibrateKeywords, k.StreamKeywords)
 def calibrate(
     saved: o.SavedModel,
     out: Annotated[Path, typer.Option(help="The new model's file.")],
@@ -75,21 +55,19 @@ def calibrate(
         list[Path] | None, typer.Argument(help="A study or files; without any, the streams.")
     ] = None,
     seconds: Annotated[float, typer.Option(help="How long to record streams.")] = CALIBRATION_S,
-    streams: Streams = None,
-    camera: Camera = None,
-    config: o.Config = None,
-    network: Network = False,
-    wait: Wait = 60,
     factory: o.Factory = None,
     **options: Any,
 ) -> None:
     """Fit a saved model to one new person, the way it was scored."""
     model = ak.load(saved, factory)
-    sources = {"streams": streams, "camera": camera, "network": network, "wait": wait}
+
+    def of(group: Any) -> dict[str, Any]:
+        return {name: options[name] for name in k.described(group) if name in options}
+
     if recordings:
-        own = model.calibrate(recordings, out, config, **options)
+        own = model.calibrate(recordings, out, **of(k.CalibrateKeywords))
     else:
-        own = model.calibrate_live(seconds, out, config=config, **sources)
+        own = model.calibrate_live(seconds, out, **of(k.StreamKeywords))
     print_notes(own.notes, most=10)
     console.print(f"Saved {out}.")
 
@@ -99,14 +77,12 @@ def replay(
     speed: Annotated[float, typer.Option(help="Times as fast as it was recorded.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
     where: Annotated[list[str] | None, typer.Option(help="Play some rows of a study.")] = None,
-    config: o.Config = None,
-    network: Network = False,
+    config: Annotated[Path | None, typer.Option(help="A file like study.toml.")] = None,
+    network: Annotated[bool, typer.Option("--network", help="Use the lab's network.")] = False,
 ) -> None:
     """Play recordings as LSL streams, to try `live` without hardware."""
-    from affectkit.live.replay import replay as play
-
     with suppress(KeyboardInterrupt):
-        play(recordings, speed, where or (), loop, network, config)
+        ak.replay(recordings, speed, where or (), loop, network, config)
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 import typer
 
 import affectkit as ak
+from affectkit import keywords as k
 from affectkit.cli import options as o
 from affectkit.cli.terminal import console, print_notes, print_table
 
 
-@o.shared(*o.SCORING, "same_class", *o.FEATURES, *o.COMPUTING)
+@o.shared(k.EvaluateKeywords)
 def evaluate(
     study: Annotated[
         list[Path], typer.Argument(help="A table of trials, or its folder. Several are pooled.")
@@ -25,7 +26,7 @@ def evaluate(
     print_results(ak.evaluate(study, target, model, out, test, **options), out)
 
 
-@o.shared(*o.SCORING, *o.FEATURES, *o.COMPUTING)
+@o.shared(k.ExplainKeywords)
 def explain(
     study: o.Study,
     target: o.Targets,
@@ -52,18 +53,14 @@ def print_results(results: "ak.Results", out: Path) -> None:
 
 def models() -> None:
     """List every model with its inputs and settings."""
-    from affectkit.models.registry import MODELS, model_class
-
-    for name in MODELS:
-        kind = model_class(name)
-        fields = kind.SETTINGS.model_fields
-        settings = ", ".join(f"{key}={field.default}".lower() for key, field in fields.items())
+    for name, about, inputs, defaults in ak.list_models().itertuples():
+        settings = ", ".join(f"{key}={value}".lower() for key, value in defaults.items())
         console.print(name, style="bold")
-        console.print(f"  {kind.__doc__.splitlines()[0]}\n  Inputs: {kind.INPUTS}")
+        console.print(f"  {about}\n  Inputs: {inputs}")
         console.print(f"  Settings: {settings or 'none'}")
 
 
-@o.shared("where", "channels", "bands", "window", *o.COMPUTING)
+@o.shared(k.ReproduceKeywords)
 def reproduce(
     paper: Annotated[
         str, typer.Argument(help="attgraph, ictd, emfnn, emotrans, gazetrait or libeer.")
@@ -80,21 +77,11 @@ def reproduce(
         list[str] | None, typer.Option(help="One of the paper's targets, or one of your own.")
     ] = None,
     table: Annotated[list[str] | None, typer.Option(help="Run only this table.")] = None,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Option(help="Your columns for one of the paper's inputs, such as traits='neo_*'."),
-    ] = None,
-    folds: Annotated[
-        int | None, typer.Option(help="Group people into this many folds for the strict score.")
-    ] = None,
     **options: Any,
 ) -> None:
     """Run a paper's experiments, under its own protocol and with people held out."""
     from affectkit.report.reproduction import STRICT, paper_tables
 
-    options |= {
-        name: one for name, one in (("inputs", inputs), ("folds", folds)) if one is not None
-    }
     result = ak.reproduce(paper, data, out, model, quick, target or (), table or (), **options)
     print_notes(result.notes, most=5)
     for sheet in paper_tables(result):

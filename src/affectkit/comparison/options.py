@@ -1,12 +1,12 @@
 """The options of `compare`, and the windows in which evoked responses are measured."""
 
 import re
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import BeforeValidator, PositiveInt
+from pydantic import PositiveInt
 
 from affectkit.errors import InputError
-from affectkit.options import FeatureOptions, Names, as_tuple
+from affectkit.options import FeatureOptions, Names, Texts
 
 
 class Component(NamedTuple):
@@ -46,7 +46,7 @@ def parse_component(text: Any) -> Component:
 class CompareOptions(FeatureOptions):
     confound: Names = ()
     permutations: PositiveInt = 1000
-    component: Annotated[tuple[str, ...], BeforeValidator(as_tuple)] = ()
+    component: Texts = ()
 
     @property
     def components(self) -> tuple[Component, ...]:

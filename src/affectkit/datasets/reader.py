@@ -1,20 +1,28 @@
 """Tell which benchmark a folder holds, and read it as a study."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from affectkit.datasets.catalogue import DATASETS, Dataset
 from affectkit.datasets.layout import Contents, Files
 from affectkit.errors import InputError, listed
+from affectkit.keywords import Tables
+from affectkit.public import public
 from affectkit.study import folder as study_folder
 from affectkit.study.config import Config
+from affectkit.study.memory import config_advice, is_in_memory, study_in_memory
 from affectkit.study.study import Study
 from affectkit.study.table import build_study
+
+if TYPE_CHECKING:
+    import mne
 
 
 class DatasetOptions(BaseModel):
@@ -68,21 +76,76 @@ def _recognise(files: Files) -> Dataset | None:
     return found[0] if found else None
 
 
-StudyLike: TypeAlias = Study | pd.DataFrame | str | Path
+Signal: TypeAlias = Union["mne.io.BaseRaw", "mne.BaseEpochs", np.ndarray, Mapping[Any, Any]]
+StudyLike: TypeAlias = Study | pd.DataFrame | str | Path | Signal | Sequence[Signal]
 
 
-def read_study(source: StudyLike, config: Mapping[str, Any] | None = None) -> Study:
-    """Read a table of trials, its folder, or a benchmark's or BIDS folder.
+@public()
+def read_study(
+    source: StudyLike,
+    config: Tables | None = None,
+    *,
+    metadata: pd.DataFrame | Mapping[str, Any] | None = None,
+    rate_hz: float | None = None,
+    channels: Sequence[str] | None = None,
+    unit: str | None = None,
+) -> Study:
+    """Make a study from files, or from recordings in memory.
 
-    A DataFrame may hold paths, MNE objects or arrays in its signal columns; `config` then stands
-    for `study.toml`, as in `{"eeg": {"rate_hz": 256}}`.
+    Parameters
+    ----------
+    source
+        A table of trials, its folder, or a benchmark's or BIDS folder. In memory: MNE `Epochs` or
+        `Raw`; an array of (epochs, channels, samples); a list of these, one for each person; a
+        mapping from each person's name to theirs; or a DataFrame of trials, whose signal columns
+        hold paths, MNE objects, arrays, or DataFrames of gaze or body samples.
+    config
+        For data in memory, the tables of a study.toml, such as `{"cleaning": {"reject_uv": 150}}`.
+    metadata
+        More columns, with a row for each epoch or recording: `subject`, labels and so on.
+    rate_hz
+        The sampling rate of arrays of EEG.
+    channels
+        The names of their channels, in order.
+    unit
+        Their unit: V, mV, uV or nV. MNE's `get_data` gives V.
+
+    Returns
+    -------
+    Study
+        A row per trial, in `trials`.
+
+    Examples
+    --------
+    >>> len(ak.read_study(ak.example_epochs(people=2)))
+    24
+    >>> (epochs,) = ak.example_epochs(people=1)
+    >>> array, names = epochs.get_data(), epochs.ch_names
+    >>> ak.read_study(array, metadata=epochs.metadata, rate_hz=128, channels=names, unit="V")
+    <Study 'in memory': 12 trials of 1 people, eeg>
     """
+    facts = {"rate_hz": rate_hz, "channels": channels, "unit": unit}
+    tables = dict(config or {})
+    if stated := {name: value for name, value in facts.items() if value is not None}:
+        tables["eeg"] = {**tables.get("eeg", {}), **stated}
+    if is_in_memory(source):
+        tables["study"] = {"name": "in memory", **tables.get("study", {})}
+        with config_advice():
+            return study_in_memory(source, Config(tables), metadata)
+    if metadata is not None:
+        raise InputError("`metadata` goes with MNE objects and arrays. Add columns to the table.")
     if isinstance(source, pd.DataFrame):
-        return build_study(source.set_axis(range(1, len(source) + 1)), Config(config or {}))
-    if config:
-        raise InputError("`config` goes with a DataFrame. Beside a table, write a study.toml.")
+        with config_advice():
+            return build_study(source.set_axis(range(1, len(source) + 1)), Config(tables))
+    if tables:
+        raise InputError("`config` goes with data in memory. Beside a table, write a study.toml.")
     if isinstance(source, Study):
         return source
+    if not isinstance(source, str | PathLike):
+        raise InputError(
+            f"This {type(source).__name__} is no study. Give a path, a DataFrame of trials, or MNE "
+            "objects or arrays."
+        )
     path = Path(source)
     has_table = path.is_dir() and study_folder.find_table(path, "trials")
     if not has_table and (path.is_dir() or path.suffix == ".mat") and recognise(path):

@@ -1,7 +1,7 @@
 """The model card: what a model learnt from, how well it did, and where it stops."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +97,21 @@ def find_score(
 
 
 _AGAIN = "Run `evaluate` with the options of this command, or leave --results out."
+
+
+def card_lines(card: Mapping[str, Any]) -> Iterator[str]:
+    """The card in words."""
+    counts = listed(f"{name} {count}" for name, count in card["class_counts"].items())
+    rows = f"windows of {card['window_s']:g} s" if card["window_s"] else "whole trials"
+    fitted = ", fitted to one person" if card["calibrated"] else ""
+    yield f"Trained {card['model']} on {card['trials']} trials of {card['people']} people."
+    yield f"Target: {card['target']}" + (f" ({counts})" if counts else "")
+    yield f"Inputs: {listed(card['inputs'])}, as {listed(card['sets'])} of {rows}"
+    yield f"Calibration: {card['calibration']}{fitted}"
+    yield f"Held-out score: {describe_score(card['score'])}"
+    if verdict := card.get("verdict"):
+        yield f"Verdict: {verdict['text']}"
+    yield from ["Limits:", *(f"  {limit}" for limit in card["limits"])]
 
 
 def describe_score(score: Mapping[str, Any] | None) -> str:

@@ -24,6 +24,9 @@ from affectkit.study.study import Study
 from affectkit.study.table import build_study
 
 PERSON = "new"
+# Reader options that describe the lab. The others, such as units, describe the training files.
+LAB_OPTIONS = {"rename", "exclude", "eog", "screen_px", "screen_mm", "distance_mm", "px_per_deg"}
+LAB_OPTIONS |= {"min_confidence", "head_mounted", "wraps", "position"}
 ConfigLike = Tables | str | Path | None
 
 
@@ -48,6 +51,14 @@ def files_of(study: Study) -> Iterator[Path]:
     for modality in study.modalities:
         for source in {one.whole for one in study.trials[modality].dropna()}:
             yield from (source.path, *source.joined, *source.companions)
+
+
+def lab_settings(pipeline: Pipeline) -> Tables:
+    """The training study's reader options that hold for streams and objects in memory too."""
+    return {
+        modality: {key: value for key, value in table.items() if key in LAB_OPTIONS}
+        for modality, table in pipeline.reading.items()
+    }
 
 
 def with_settings(defaults: Tables, settings: ConfigLike) -> Config:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -20,14 +20,17 @@ from affectkit.io.body.options import BodyOptions
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.gaze.options import GazeOptions
 from affectkit.io.xdf import Stream
+from affectkit.keywords import Names
 from affectkit.live.feeds import SILENCE_S
 from affectkit.live.lsl import Outlet, open_lsl
 from affectkit.live.sources import streamed
 from affectkit.modalities import live_sources
 from affectkit.options import as_tuple
+from affectkit.public import public
 from affectkit.signals.body.recording import Body
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.gaze.recording import Gaze
+from affectkit.study.memory import is_in_memory
 from affectkit.study.study import Study
 
 # The type and unit of each body signal's stream.
@@ -120,10 +123,11 @@ LINGER_S = 1.0
 log = logging.getLogger(__name__)
 
 
+@public()
 def replay(
     recordings: Any,
     speed: float = 1.0,
-    where: str | Sequence[str] = (),
+    where: Names | Mapping[str, Any] = (),
     loop: bool = False,
     network: bool = False,
     config: ConfigLike = None,
@@ -131,6 +135,25 @@ def replay(
     """Play a study's trials or some files in turn, with pauses between, once a reader connects.
 
     At any `speed` the time stamps keep the recording's own spacing.
+
+    Parameters
+    ----------
+    recordings
+        A study, or files.
+    speed
+        Times as fast as it was recorded.
+    where
+        Play some rows of a study.
+    loop
+        Start again at the end.
+    network
+        Use the lab's network, not just this machine.
+    config
+        A file like study.toml, or its tables, for bare files.
+
+    Examples
+    --------
+    >>> ak.replay("session.edf", speed=2)  # doctest: +SKIP
     """
     if not 0 < speed < np.inf:
         raise InputError(f"--speed {speed:g}: give a factor above 0, such as 10.")
@@ -148,7 +171,7 @@ def replay(
 
 
 def _study(recordings: Any, config: ConfigLike) -> Study:
-    if not isinstance(recordings, str | Path | list | tuple):
+    if is_in_memory(recordings) or not isinstance(recordings, str | Path | list | tuple):
         return read_study(recordings)
     paths = [Path(path) for path in as_tuple(recordings)]
     if len(paths) == 1 and is_study(paths[0]):

@@ -2,23 +2,19 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat
+from pydantic import BaseModel, ConfigDict, PositiveFloat
 
 from affectkit.deploy.assets import supplied_recipe
-from affectkit.deploy.inputs import with_settings
+from affectkit.deploy.inputs import lab_settings, with_settings
 from affectkit.deploy.pipeline import Pipeline
 from affectkit.errors import InputError, listed
 from affectkit.features.recipe import Recipe
 from affectkit.features.shipped import ShippedExtractor
 from affectkit.modalities import live_sources
-from affectkit.options import as_tuple
+from affectkit.options import Texts, as_tuple
 from affectkit.study.config import Config
-
-# Reader options that describe the lab. The others, such as units, describe the training files.
-LAB_OPTIONS = {"rename", "exclude", "eog", "screen_px", "screen_mm", "distance_mm", "px_per_deg"}
-LAB_OPTIONS |= {"min_confidence", "head_mounted", "wraps", "position"}
 
 
 def streamed() -> list[str]:
@@ -31,18 +27,14 @@ class Sources(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    streams: Annotated[tuple[str, ...], BeforeValidator(as_tuple)] = ()
+    streams: Texts = ()
     camera: int | Path | None = None
     config: dict[str, Any] | Path | None = None
     network: bool = False
     wait: PositiveFloat = 60
 
     def settings(self, pipeline: Pipeline) -> Config:
-        lab = {
-            modality: {key: value for key, value in table.items() if key in LAB_OPTIONS}
-            for modality, table in pipeline.reading.items()
-        }
-        return with_settings(lab, self.config)
+        return with_settings(lab_settings(pipeline), self.config)
 
     def require_camera(self, modalities: Collection[str]) -> None:
         if "face" in modalities and self.camera is None:

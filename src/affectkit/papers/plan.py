@@ -15,16 +15,6 @@ from affectkit.study.notes import Note
 from affectkit.study.study import IDENTITY, Study
 from affectkit.study.targets import Target, read_target
 
-SET_BY_THE_RECIPE = {
-    "calibration",
-    "confound",
-    "memory",
-    "same_class",
-    "hold_out",
-    "permutations",
-    "sets",
-    "step",
-}
 MOST_PLAIN_CLASSES = 12
 
 
@@ -72,8 +62,6 @@ def plan(
     name: str, study: Study, options: EvaluateOptions, targets: Sequence[str], quick: bool
 ) -> Plan:
     paper = read_paper(name)
-    if fixed := sorted(options.model_fields_set & SET_BY_THE_RECIPE):
-        raise InputError(f"A recipe sets its own {listed(fixed)}. To choose, use `evaluate`.")
     # A benchmark's reader names the table after it. The study's name is the user's to choose.
     is_own = study.table_name in paper.datasets and not study.config.about.simulated
     dataset = study.table_name if is_own else ""

@@ -6,13 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from affectkit.errors import InputError, listed
 from affectkit.io.eeg import read_epochs
 from affectkit.io.eeg.options import EEGOptions
+from affectkit.modalities import timed_modalities
 from affectkit.signals.recording import Marker, Recording
 from affectkit.study.config import Config
 from affectkit.study.markers import MarkerOptions, describe_markers, first_match
 from affectkit.study.sources import Source
+from affectkit.study.study import timing_columns
+
+RENAMED = "metadata_"
 
 
 def read_epoch_parts(path: Path, config: Config) -> Mapping[str, Recording]:
@@ -44,10 +50,18 @@ def one_epoch(source: Source | None, number: str) -> Source | None:
     return Source(source.path, number, read_epoch_parts)
 
 
+def without_clashes(metadata: pd.DataFrame) -> pd.DataFrame:
+    """Rename columns such as `face` or `onset`, which here tell of the stimulus and no file."""
+    taken = {*timing_columns(), *timed_modalities()}
+    return metadata.rename(
+        columns=lambda one: f"{RENAMED}{one}" if str(one).casefold() in taken else one
+    )
+
+
 def epoch_rows(source: Source, config: Config, options: MarkerOptions) -> list[dict[str, Any]]:
     """A row for each wanted epoch, with its metadata. The trial starts at the epoch's event."""
     if isinstance(held := source.in_memory, Epochs):
-        metadata = held.metadata
+        metadata = None if held.metadata is None else without_clashes(held.metadata)
         epochs = {
             Source(Path(f"{source.path}, epoch {part}"), in_memory=epoch): epoch
             for part, epoch in held.parts.items()
@@ -66,9 +80,11 @@ def epoch_rows(source: Source, config: Config, options: MarkerOptions) -> list[d
     for (source, epoch), event, detail in zip(epochs.items(), events, details, strict=True):
         if pattern := first_match(event.label, options.trials or ["*"]):
             event_s = event.time_s if 0 < event.time_s < epoch.duration_s * 0.9 else 0.0
+            name = options.trials.get(pattern)
+            is_taken = held is not None and not name and options.column in detail
             trial = {
                 "eeg": source,
-                options.column: options.trials.get(pattern) or event.label,
+                "event" if is_taken else options.column: name or event.label,
                 "onset": event_s + options.start_s,
                 "duration": options.duration_s or float("nan"),
             }

@@ -49,6 +49,12 @@ def group_notes(notes: Iterable[Note]) -> dict[str, list[str]]:
     return dict(sorted(groups.items(), key=lambda group: _rank(group[0])))
 
 
+def told(notes: Iterable[Note], most: int = 3) -> list[str]:
+    """The gravest notes, for a short display."""
+    texts = [f"Note: {text}" for text in group_notes(notes)]
+    return texts[:most] + [f"... and {len(texts) - most} more in `notes`."] * (len(texts) > most)
+
+
 def _with_ranges(texts: Sequence[str]) -> str:
     slots = zip(*(filter(None, NUMBER.findall(text)) for text in texts), strict=False)
 

@@ -1,20 +1,22 @@
 """The `Study` type: one row per trial."""
 
+import csv
 import operator
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from html import escape
-from typing import Self
+from itertools import starmap
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from affectkit.displays import Displayed
 from affectkit.errors import InputError, listed, suggest
 from affectkit.io.tables import is_number, is_numeric, to_numbers
 from affectkit.modalities import MODALITIES
 from affectkit.study.config import Config
-from affectkit.study.notes import Note
+from affectkit.study.notes import Note, told
 from affectkit.study.spellings import keys_of, label_key
 
 IDENTITY = ["subject", "session", "trial", "stimulus", "baseline"]
@@ -32,8 +34,28 @@ def reserved_columns() -> list[str]:
     return [*IDENTITY, *timing_columns(), *MODALITIES, "landmarks", "brightness"]
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
+def as_conditions(given: Iterable[str | Mapping[str, Any]]) -> tuple[str, ...]:
+    """
+    >>> as_conditions(["age>30", {"session": 1, "clip": ["sea", "war, day 2"]}])
+    ('age>30', 'session=1', 'clip=sea,"war, day 2"')
+    """
+
+    def quoted(text: str) -> str:
+        return '"{}"'.format(text.replace('"', '""')) if set(text) & set(',"') else text
+
+    def condition(column: str, values: Any) -> str:
+        several = values if pd.api.types.is_list_like(values) else [values]
+        return f"{column}={','.join(quoted(str(one)) for one in several)}"
+
+    return tuple(
+        text
+        for one in given
+        for text in (starmap(condition, one.items()) if isinstance(one, Mapping) else [one])
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Displayed):
     """Trials with their labels, and the sources of their recordings.
 
     `trials` is numbered from 0 and always has the `IDENTITY` columns. `baseline` is boolean, a
@@ -56,14 +78,11 @@ class Study:
     def __len__(self) -> int:
         return len(self.trials)
 
-    def __repr__(self) -> str:
+    def _display(self) -> list[str | pd.DataFrame]:
         people = self.trials["subject"].nunique()
         signals = listed(self.modalities) or "no signals"
-        return f"<Study '{self.name}': {len(self)} trials of {people} people, {signals}>"
-
-    def _repr_html_(self) -> str:
-        table = self.trials.to_html(max_rows=10, max_cols=15, index=False, na_rep="")
-        return f"<p>{escape(repr(self).strip('<>'))}</p>{table}"
+        title = f"Study '{self.name}': {len(self)} trials of {people} people, {signals}"
+        return [title, self.trials.loc[:, (self.trials != "").any()], *told(self.notes)]
 
     @property
     def name(self) -> str:
@@ -151,12 +170,12 @@ class Study:
             notes=(*self.notes, *left_out),
         )
 
-    def where(self, *conditions: str) -> Self:
-        """Keep the trials that meet every condition, such as `task=relax,stroop` or `age>30`.
+    def where(self, *given: str | Mapping[str, Any]) -> Self:
+        """Keep the trials that meet every condition, such as `age>30` or `{"session": 1}`.
 
         Rest recordings with an empty cell in that column stay, since they serve all trials.
         """
-        keep = np.ones(len(self), dtype=bool)
+        keep, conditions = np.ones(len(self), dtype=bool), as_conditions(given)
         for condition in conditions:
             keep &= self._meets(condition)
         if not keep.any():
@@ -175,7 +194,8 @@ class Study:
         column, sign, value = self.column(parts[1]), parts[2], parts[3].strip()
         if sign in COMPARISONS:
             return self._compares(column, sign, value)
-        hits = self._matches(column, [one.strip() for one in value.split(",")])
+        values = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True)) or [""]
+        hits = self._matches(column, [one.strip() for one in values])
         is_shared = (self.trials[column] == "") & self.trials["baseline"]
         return (~hits if sign == "!=" else hits) | is_shared.to_numpy()
 

@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError, error_context, listed
+from affectkit.io.body.options import BodyOptions
 from affectkit.io.eeg import from_array, from_epochs, from_mne
 from affectkit.io.eeg.options import EEGOptions
+from affectkit.io.gaze.options import GazeOptions
+from affectkit.io.memory import body_in_memory, gaze_in_memory, is_epochs, is_raw
 from affectkit.io.tables import MISSING, to_numbers
 from affectkit.modalities import MODALITIES
 from affectkit.signals.recording import Recording
@@ -152,7 +155,7 @@ def _with_sources(trials: pd.DataFrame, config: Config, name: str) -> pd.DataFra
             return None
         if id(cell) not in recordings:
             with error_context(f"{name}, line {line}"):
-                recording = _recording(cell, modality, config)
+                recording = recording_of(cell, modality, config)
             place = Path(f"{modality} of {Path(name).name}, line {line}")
             recordings[id(cell)] = Source(place, in_memory=recording)
         return recordings[id(cell)]
@@ -167,16 +170,21 @@ def _with_sources(trials: pd.DataFrame, config: Config, name: str) -> pd.DataFra
     return trials.assign(**{key: np.array(cells, dtype=object) for key, cells in sources.items()})
 
 
-def _recording(cell: Any, modality: str, config: Config) -> Recording:
+def recording_of(cell: Any, modality: str, config: Config) -> Recording:
+    """Read an MNE object, an array or a table of samples."""
     if isinstance(cell, Recording):
         return cell
+    if modality == "gaze":
+        return gaze_in_memory(cell, config.table("gaze", GazeOptions))
+    if modality == "body":
+        return body_in_memory(cell, config.table("body", BodyOptions))
     if modality == "eeg":
         options = config.table("eeg", EEGOptions)
         if isinstance(cell, np.ndarray):
             return _from_array(cell, options)
-        if hasattr(cell, "event_id"):
+        if is_epochs(cell):
             return Epochs(from_epochs(cell, options), cell.metadata)
-        if hasattr(cell, "n_times"):
+        if is_raw(cell):
             return from_mne(cell, options)
     raise InputError(f"Column '{modality}' holds a {type(cell).__name__}. Give a file's path.")
 
@@ -185,7 +193,8 @@ def _from_array(samples: np.ndarray, options: EEGOptions) -> Recording:
     rate_hz, channels, unit = options.rate_hz, options.channels, options.unit
     if rate_hz is None or channels is None or unit is None:
         raise InputError(
-            "An array does not say its rate, channels and unit. Give all three, such as "
+            "An array does not say its rate, channels and unit. Give all three to `ak.read_study` "
+            "or `predict`, as in "
             "config={'eeg': {'rate_hz': 256, 'channels': ['F3', 'F4'], 'unit': 'uV'}}."
         )
     convert = partial(from_array, rate_hz=rate_hz, channels=channels, unit=unit)

@@ -155,24 +155,28 @@ def _read_cnt(path: Path, options: EEGOptions) -> Any:
 
 
 def raw_from_epochs(epochs: Any, suffix: str = ".fif") -> list[RawEEG]:
-    """Describe each epoch of an `Epochs` object. Its event is its one marker."""
+    """Describe each epoch of an `Epochs` object. Its event is its one marker, besides marks."""
     channels, gains = _describe(epochs.info, {}, suffix)
     channels = [
         each._replace(kind="other") if each.kind == "trigger" else each for each in channels
     ]
     volts = quietly(epochs.get_data, copy=False)
+    event_s = 0.0 - float(epochs.tmin)
     labels = {code: label for label, code in epochs.event_id.items()}
 
-    def to_raw(epoch: np.ndarray, code: int) -> RawEEG:
+    def to_raw(epoch: np.ndarray, code: int, annotations: list[Any]) -> RawEEG:
+        timed = [
+            Marker(at_s + event_s, str(label), lasts_s) for at_s, lasts_s, label in annotations
+        ]
         return RawEEG(
             channels,
             lambda rows: (epoch[rows] * gains[rows, None]).astype(np.float32),
             float(epochs.info["sfreq"]),
-            [Marker(0.0 - float(epochs.tmin), str(labels[code]))],
+            [Marker(event_s, str(labels[code])), *split_marks(timed)[1]],
             epochs.info["bads"],
         )
 
-    return [to_raw(epoch, code) for epoch, code in zip(volts, epochs.events[:, 2], strict=True)]
+    return list(map(to_raw, volts, epochs.events[:, 2], epochs.get_annotations_per_epoch()))
 
 
 def _check_whole(path: Path) -> None:

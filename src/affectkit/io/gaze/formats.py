@@ -56,7 +56,10 @@ def read_raw(path: Path, options: GazeOptions) -> RawGaze:
         return eyelink.read(text, path, options)
     if smi.is_event_list(text):
         return smi.read_event_list(text, path, options)
-    file = SampleFile.from_text(text, path, find_layout(text, path, expect))
+    return read_samples(SampleFile.from_text(text, path, find_layout(text, path, expect)), options)
+
+
+def read_samples(file: SampleFile, options: GazeOptions) -> RawGaze:
     devices = () if plain.is_configured(options) else TABLE_FORMATS
     return next((device for device in devices if device.recognises(file)), plain).read(
         file, options

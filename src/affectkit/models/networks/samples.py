@@ -58,8 +58,22 @@ def takes_samples(
 ) -> Callable[[AnyFactory], AnyFactory]:
     """Mark a factory as `(eeg: EEGWindow, n_classes) -> nn.Module`, fed unscaled samples.
 
-    An `encoder`, `(eeg) -> nn.Module`, is never trained, and runs once on each window. The factory
-    is then `(input_shape, n_classes) -> nn.Module`, and is fed the encoder's output.
+    Parameters
+    ----------
+    rate_hz
+        The rate at which the network wants its samples.
+    window_s
+        The length of its windows.
+    encoder
+        `(eeg) -> nn.Module`, which is never trained, and runs once on each window. The factory is
+        then `(input_shape, n_classes) -> nn.Module`, and is fed the encoder's output.
+
+    Examples
+    --------
+    >>> @ak.takes_samples(rate_hz=200, window_s=4)
+    ... def linear(eeg, n_classes):
+    ...     from torch import nn
+    ...     return nn.Sequential(nn.Flatten(), nn.LazyLinear(n_classes))
     """
     for name, value in (("rate_hz", rate_hz), ("window_s", window_s)):
         if not (isinstance(value, Real) and 0 < value < inf):

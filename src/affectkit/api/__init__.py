@@ -1,0 +1,1 @@
+"""The public functions. Their shared keywords are described in `affectkit.keywords`."""
