@@ -37,6 +37,7 @@ PLAIN = [
     "predict auto.model study/p0_1.edf --out auto.csv --jobs 1",
     "predict format1_logistic.model study/p0_1.edf --out logistic.csv --jobs 1",
     "export auto.model --out auto.onnx",
+    "models",
 ]
 NETWORKS = [
     "evaluate study --target state --model attgraph",
@@ -75,6 +76,13 @@ def test_all_but_the_networks_work_without_pytorch(without_torch, desk):
 def test_a_network_gives_the_line_that_installs_pytorch(command, without_torch):
     code, text = without_torch[command]
     assert (code, text.splitlines()[-1]) == (2, install_line("networks"))
+
+
+def test_the_list_of_models_names_the_networks_and_what_they_need(without_torch):
+    text = without_torch["models"][1]
+    assert "trees=200" in text
+    assert "attgraph, ictd" in text
+    assert text.splitlines()[-1] == install_line("networks")
 
 
 def test_the_line_names_the_libraries_and_never_affectkit():

@@ -263,7 +263,8 @@ def list_models() -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        By name: `about`, `inputs` and the default `settings`.
+        By name: `about`, `inputs` and the default `settings`. For a network without PyTorch,
+        `about` says how to install that, and the rest is empty.
 
     Examples
     --------
@@ -272,7 +273,11 @@ def list_models() -> pd.DataFrame:
     """
     rows = {}
     for name in MODELS:
-        kind = model_class(name)
+        try:
+            kind = model_class(name)
+        except InputError as error:
+            rows[name] = (str(error), "", {})
+            continue
         settings = {key: field.default for key, field in kind.SETTINGS.model_fields.items()}
         rows[name] = (kind.__doc__.splitlines()[0], kind.INPUTS, settings)
     return pd.DataFrame.from_dict(rows, "index", columns=["about", "inputs", "settings"])

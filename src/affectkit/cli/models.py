@@ -53,11 +53,16 @@ def print_results(results: "ak.Results", out: Path) -> None:
 
 def models() -> None:
     """List every model with its inputs and settings."""
-    for name, about, inputs, defaults in ak.list_models().itertuples():
+    table = ak.list_models()
+    installed = table["inputs"] != ""
+    for name, about, inputs, defaults in table[installed].itertuples():
         settings = ", ".join(f"{key}={value}".lower() for key, value in defaults.items())
         console.print(name, style="bold")
         console.print(f"  {about}\n  Inputs: {inputs}")
         console.print(f"  Settings: {settings or 'none'}")
+    for remedy, rows in table[~installed].groupby("about"):
+        console.print(", ".join(rows.index), style="bold")
+        console.print(f"  {remedy}")
 
 
 @o.shared(k.ReproduceKeywords)
