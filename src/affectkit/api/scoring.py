@@ -271,7 +271,7 @@ def list_models() -> pd.DataFrame:
     >>> ak.list_models().loc["forest", "settings"]
     {'trees': 200}
     """
-    rows = {}
+    rows: dict[str, tuple[str, str, dict]] = {}
     for name in MODELS:
         try:
             kind = model_class(name)
