@@ -1,8 +1,10 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 import affectkit as ak
@@ -14,8 +16,12 @@ from affectkit.papers import plan as planning
 from affectkit.papers import quick
 from affectkit.papers.recipe import PAPERS, Setup, read_paper
 from affectkit.papers.scores import Job, Scorer
+from affectkit.papers.tables import RowRun, paired_tests
+from affectkit.papers.views import band_traces, moments_over_time
+from affectkit.report import reproduction
+from affectkit.signals.eeg.bands import parse_bands
 from tests.datasets import layouts
-from tests.studies import column_table, write_edf_study
+from tests.studies import column_table, evaluate_columns, tone, write_edf_study
 
 BENCHMARKS = {
     "attgraph": lambda folder: layouts.write_seed(folder, sessions=1, forms=("features",)),
@@ -39,10 +45,26 @@ EXPECTED = {
     "libeer": (("across-people", "DGCNN", "60.87"), set()),
 }
 
+FIGURES = {
+    "attgraph": "across_people_scores across_people_attgraph_global_attention alpha_timings",
+    "ictd": "models_ictd_paper_s_protocol_confusion models_ictd_strict_confusion",
+    "emfnn": "inputs_eeg_learning inputs_all_inputs_paper_s_protocol_confusion",
+    "emotrans": "inputs_both_strict_roc spectra class_maps moments_kurtosis band_traces ratings",
+    "gazetrait": "inputs_scores",
+    "libeer": "across_people_scores",
+}
+
 
 @pytest.fixture(autouse=True)
 def one_epoch(monkeypatch):
     monkeypatch.setattr(quick, "LIMITS", dict.fromkeys(quick.LIMITS, 1))
+
+
+@pytest.fixture(autouse=True)
+def blank_images(request, monkeypatch):
+    """Drawing is slow, so only the tests of figures do it."""
+    if "figure" not in request.node.name:
+        monkeypatch.setattr(reproduction, "_image", lambda chart, is_quick: b"")
 
 
 def line(result, table, row):
@@ -68,6 +90,7 @@ def test_a_quick_run_fills_every_table_and_says_that_it_is_quick(paper, tmp_path
     assert unscored["remark"].str.startswith("Not scored").all()
 
     names = [table.name for table in read_paper(paper).tables]
+    assert {path.stem for path in out.glob("figures/*.csv")} >= set(FIGURES[paper].split())
     files = [f"tables/{name}.{suffix}" for name in names for suffix in ("csv", "tex")]
     for name in ("report.html", "results.json", *files):
         assert "QUICK RUN" in (out / name).read_text("utf-8")
@@ -94,7 +117,7 @@ def test_the_command_on_another_study_finds_the_effect_and_quotes_nothing(own_st
     assert not any("85.22" in text for text in texts)
 
 
-def test_figures_are_quoted_for_the_papers_own_target_alone(tmp_path):
+def test_scores_are_quoted_for_the_papers_own_target_alone(tmp_path):
     data = layouts.write_deap(tmp_path, people=(1, 2), videos=8, seconds=1)
     targets = ["arousal", "arousal:6"]
     result = ak.reproduce("libeer", data, quick=True, target=targets, table="across-people", jobs=1)
@@ -153,6 +176,59 @@ def test_the_strict_score_is_that_of_evaluate():
     assert figures == pytest.approx([trials.headline, *trials.interval()])
 
 
+def test_the_figures_and_paired_tests_hold_the_numbers_of_evaluate_and_scipy(tmp_path, monkeypatch):
+    paper = read_paper("gazetrait")
+    svm, _ = rows = paper.tables[0].rows[-2:]
+    rows = (svm.model_copy(update={"figures": ("confusion",)}), *rows[1:])
+    only = paper.tables[0].model_copy(update={"rows": rows, "reference": ["Eyes", svm.label]})
+    monkeypatch.setattr(
+        planning, "read_paper", lambda _: paper.model_copy(update={"tables": [only]})
+    )
+    table = column_table(people=7, trials=30, effect=1.5)
+    table["x1"] += 0.6 * (table["label"] == "b")
+    result = svm_on_traits(table, inputs="stimulus=x1,traits=x0", out=tmp_path, model=(), folds=3)
+
+    options = {"model": "svm", "folds": 3, "jobs": 1}
+    first, second = (evaluate_columns(table, inputs=one, **options) for one in ("x1", "x1,x0"))
+    people = [one.people["balanced_accuracy"].to_numpy() for one in (first, second)]
+    (test,) = pd.read_csv(tmp_path / "tables/tests.csv").query("protocol == 'strict'").itertuples()
+    assert test.difference == pytest.approx(np.mean(people[0] - people[1]))
+    assert test.t_p == pytest.approx(stats.ttest_rel(*people).pvalue)
+    assert test.wilcoxon_p == pytest.approx(stats.wilcoxon(*people).pvalue)
+
+    name = tmp_path / "figures/inputs_svm_on_the_stimulus_strict_confusion"
+    expected = pd.crosstab(first.predictions["true"], first.predictions["predicted"]).to_numpy()
+    assert pd.read_csv(f"{name}.csv")[["a", "b"]].to_numpy().tolist() == expected.tolist()
+    assert f">{expected[0, 0]}</text>" in name.with_suffix(".svg").read_text()
+    assert result.confusions.groupby("protocol")["count"].sum().tolist()[1] == 2 * len(table)
+    assert result.timings["folds"].tolist() == [1, 3, 1, 3]
+
+
+def test_the_paired_tests_of_a_table_are_corrected_together():
+    random = np.random.default_rng(0)
+    scores = random.random((3, 9)) - [[0], [0.4], [0.2]]
+
+    def run_of(label, own):
+        people = {person: SimpleNamespace(headline=one) for person, one in enumerate(own)}
+        run = SimpleNamespace(trials=SimpleNamespace(by_person=lambda: people))
+        return RowRun("table", "target", label, "paper", run, ())
+
+    found = list(paired_tests(list(map(run_of, "abc", scores)), ["a"], 1))
+    for name, test in (("t_p", stats.ttest_rel), ("wilcoxon_p", stats.wilcoxon)):
+        smaller, larger = sorted(test(scores[0], other).pvalue for other in scores[1:])
+        holm = [2 * smaller, max(2 * smaller, larger)]
+        assert sorted(one[name] for one in found) == pytest.approx(holm)
+
+
+def test_the_views_of_a_tone_have_its_moments_and_its_band():
+    traces = pd.DataFrame({("calm", "F3"): 7 + tone(10, 20, 4, 100)})
+    moments = moments_over_time(traces, 100)
+    assert moments["start_s"].tolist() == pytest.approx(np.arange(11) * 0.3)
+    np.testing.assert_allclose(moments[["mean", "sd"]], [[7, 20 / 2**0.5]] * 11, rtol=0.01)
+    bands = band_traces(traces, 100, parse_bands(["theta", "alpha", "beta"]))
+    assert bands[100:300].std().tolist() == pytest.approx([0, 20 / 2**0.5, 0], abs=1)
+
+
 def test_users_text_stays_text(tmp_path):
     table = traits_table().replace({"label": {"a": r"<b>\input{x}", "b": "50%_&"}})
     svm_on_traits(table, out=tmp_path)
@@ -162,7 +238,9 @@ def test_users_text_stays_text(tmp_path):
     assert r"50\%" in latex
 
 
-@pytest.mark.parametrize("name", ["report.html", "results.json", "tables/inputs.csv"])
+@pytest.mark.parametrize(
+    "name", ["report.html", "results.json", "tables/inputs.csv", "figures/inputs_scores.svg"]
+)
 def test_other_files_are_never_replaced(name, tmp_path):
     (path := tmp_path / name).parent.mkdir(exist_ok=True)
     path.write_text("mine")
@@ -175,7 +253,8 @@ def test_a_second_run_leaves_no_table_of_the_first(own_study, tmp_path):
     out = tmp_path / "out"
     svm_on_traits(traits_table(), out=out)
     ak.reproduce("attgraph", own_study, out, quick=True, table="classes", jobs=1)
-    assert {path.name for path in (out / "tables").iterdir()} == {"classes.csv", "classes.tex"}
+    left = {path.stem for path in out.glob("*/*.csv")}
+    assert left == {"classes", "tests", "timings", "confusions"}
     assert json.loads((out / "results.json").read_text())["quick"]
 
 

@@ -6,23 +6,27 @@ import numpy as np
 import pandas as pd
 
 from affectkit.comparison.views import SPECTRAL_SETS, band_maps, class_views
-from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.patterns import class_names
-from affectkit.evaluation.request import extract_needs
+from affectkit.evaluation.request import Request, extract_needs
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Needs
+from affectkit.options import FeatureOptions
+from affectkit.study.targets import Target
 
 TRACE_S, TRACE_CHANNELS = 4.0, 6
 PARTS = ("first quarter", "second quarter", "third quarter", "last quarter")
 
 
-def eeg_views(evaluation: Evaluation, trials: Features) -> dict[str, pd.DataFrame]:
+def eeg_views(
+    request: Request, options: FeatureOptions, target: Target, trials: Features
+) -> dict[str, pd.DataFrame]:
     """`trials` holds those of `SPECTRAL_SETS` that the study offers."""
-    request, options, trial_s = evaluation.request, evaluation.options, evaluation.trial_s
-    classes = class_names(evaluation.target)
+    classes = class_names(target)
     views = class_views(trials, classes)
     if not trials.blocks.keys() >= set(SPECTRAL_SETS):
         return views
+    spans = trials.spans[classes.notna()[trials.spans["trial_id"]].to_numpy()]
+    trial_s = float((spans["end_s"] - spans["onset_s"]).median())
     if trial_s >= len(PARTS):
         needs = Needs(("de", "periodic"), trial_s / len(PARTS))
         parts = extract_needs(request, [needs], options)[needs].features
@@ -32,17 +36,17 @@ def eeg_views(evaluation: Evaluation, trials: Features) -> dict[str, pd.DataFram
         )
         views["time_maps"] = band_maps(parts, "de", names)
         views["time_maps_periodic"] = band_maps(parts, "periodic", names)
-    return views | {"traces": _traces(evaluation, trials, classes, min(TRACE_S, trial_s))}
+    return views | {"traces": _traces(request, options, trials, classes, min(TRACE_S, trial_s))}
 
 
 def _traces(
-    evaluation: Evaluation, trials: Features, classes: pd.Series, length_s: float
+    request: Request, options: FeatureOptions, trials: Features, classes: pd.Series, length_s: float
 ) -> pd.DataFrame:
     """The start of the first trial of each class, on a few electrodes."""
     first = classes[trials["de"].present].dropna().drop_duplicates()[:4].sort_index()
-    study = evaluation.study.take(np.isin(np.arange(len(evaluation.study)), first.index))
-    needs, options = Needs(("raw",)), evaluation.options.but(window=length_s, step=1e6)
-    extracted = extract_needs(replace(evaluation.request, study=study), [needs], options)
+    study = request.study.take(np.isin(np.arange(len(request.study)), first.index))
+    needs, options = Needs(("raw",)), options.but(window=length_s, step=1e6)
+    extracted = extract_needs(replace(request, study=study), [needs], options)
     raw = extracted[needs].features["raw"]
     channels = raw.axes["channel"]
     shown = range(0, len(channels), -(-len(channels) // TRACE_CHANNELS))

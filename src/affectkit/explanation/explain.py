@@ -84,7 +84,7 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
     bands = eeg.bands if isinstance(eeg, EEGExtractor) else ()
     finding = evaluation.finding(partial(hiding_variants, channels=channels, bands=bands))
     folds = evaluation.split(evaluation.kind, 5 if evaluation.kind in ("subject", "trial") else 3)
-    tables = eeg_views(evaluation, trials) if has_eeg else {}
+    tables = eeg_views(evaluation.request, evaluation.options, target, trials) if has_eeg else {}
     untested = finding.permutation is None and finding.p_scores[evaluation.names[0]] < SIGNIFICANT
     if finding.verdict.predicts or untested:
         tables |= importance_tables(finding.runs[evaluation.names[0]])

@@ -43,6 +43,7 @@ class Setup(Declared):
     optional: Texts = ()
     sets: Texts = ()
     window: float | None = None
+    """0 leaves it to the model."""
     bands: Texts = ()
     channels: Texts = ()
     settings: dict[str, Any] = {}
@@ -66,6 +67,7 @@ class Row(Setup):
     model: Any = None
     calibration: str | None = None
     published: dict[str, Texts] = {}
+    figures: tuple[Literal["confusion", "roc", "attention", "learning"], ...] = ()
 
 
 class Table(Setup):
@@ -73,6 +75,8 @@ class Table(Setup):
     title: str
     protocol: str
     remark: str = ""
+    reference: Texts = ()
+    """Labels of rows. The others are tested against the first of these that the study allows."""
     compares_models: bool = False
     """Whether the user's own models join it."""
     measures: tuple[Literal["accuracy", "macro_f1"], ...] = ("accuracy",)
@@ -96,12 +100,18 @@ class Paper(Setup):
     title: str
     remark: str = ""
     percent: bool = True
+    views: tuple[Literal["eeg", "ratings", "agreement"], ...] = ()
+    """The figures of the data themselves that the paper has."""
     smoothing: Literal["lds"] | None = None
     targets: dict[str, Texts] = {}
     roles: dict[str, Texts] = {}
     datasets: dict[str, Benchmark] = {}
     protocols: dict[str, Protocol]
     tables: tuple[Table, ...]
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.percent else 1
 
     @model_validator(mode="after")
     def _names_are_declared(self) -> Self:
@@ -110,6 +120,8 @@ class Paper(Setup):
         for table in self.tables:
             if table.protocol not in self.protocols:
                 raise ValueError(f"{table.name}: no protocol '{table.protocol}'")
+            if unknown := {*table.reference} - {row.label for row in table.rows}:
+                raise ValueError(f"{table.name}: no row {unknown}")
             for row in table.rows:
                 if unknown := row.published.keys() - places:
                     raise ValueError(f"{table.name}, {row.label}: no data set {unknown}")

@@ -11,6 +11,7 @@ from affectkit import __version__
 from affectkit.datasets.catalogue import DATASETS
 from affectkit.errors import InputError, listed, suggest
 from affectkit.evaluation.metrics import macro_f1
+from affectkit.explanation.ratings import rating_views
 from affectkit.models.base import Task
 from affectkit.models.calibration import Calibration
 from affectkit.models.registry import build_model, name_of
@@ -19,6 +20,8 @@ from affectkit.papers.plan import Plan
 from affectkit.papers.protocols import leak
 from affectkit.papers.recipe import Protocol, Row, Table
 from affectkit.papers.scores import Job, Scored, Scorer
+from affectkit.papers.tables import TEST_COLUMNS, RowRun, confusion_counts, paired_tests, timing
+from affectkit.papers.views import data_views
 from affectkit.study.notes import Note
 
 
@@ -29,12 +32,21 @@ class Reproduction:
     `paper_mean` and `paper_sd` are over the `paper_folds` of the paper's protocol. `strict` is the
     balanced accuracy with people held out, from `strict_low` to `strict_high`. `tables` describes
     each table and its protocol, and `about` the paper, the study and the run.
+
+    `tests`, `timings` and `confusions` name a table, target, row and protocol in each line. The
+    report draws the `runs`, the `ratings`, and each target's `views` of the data.
     """
 
     about: Mapping[str, Any]
     tables: pd.DataFrame
     scores: pd.DataFrame
     notes: tuple[Note, ...]
+    tests: pd.DataFrame
+    timings: pd.DataFrame
+    confusions: pd.DataFrame
+    runs: Sequence[RowRun]
+    ratings: Mapping[str, pd.DataFrame]
+    views: Mapping[str, Mapping[str, pd.DataFrame]]
 
     def __repr__(self) -> str:
         cut = " (quick run)" if self.about["quick"] else ""
@@ -54,13 +66,37 @@ def run(plan: Plan, models: Sequence[Any] = (), names: Sequence[str] = ()) -> Re
     cells = [(one, row, target) for one in tables for target in plan.targets for row in one.rows]
     scorer = Scorer(plan)
     scorer.load([_job(plan, *cell) for cell in cells if cell[1].model is not None])
-    lines = [line for cell in cells for line in _lines(scorer, *cell)]
+    lines: list[dict[str, Any]] = []
+    runs: list[RowRun] = []
+    for table, row, target in cells:
+        loose, strict, remarks = _measure(scorer, table, row, target)
+        lines += _lines(plan, table, row, target, loose, strict, remarks)
+        runs += [
+            RowRun(table.name, target, row.label, protocol, scored.run, row.figures)
+            for protocol, scored in (("paper", loose), ("strict", strict))
+            if scored
+        ]
     scores = pd.DataFrame(lines, columns=COLUMNS).astype(dict.fromkeys(FIGURES, float))
     if scores[FIGURES].isna().all(axis=None):
         reasons = scores["remark"][scores["model"] != ""].unique()
         raise InputError(f"No row can be run on {plan.study.name}.\n" + "\n".join(reasons[:5]))
-    described = pd.DataFrame([_describe(plan, table) for table in tables])
-    return Reproduction(_about(plan), described, scores, (*plan.study.notes, *scorer.notes))
+    tests: list[dict[str, Any]] = []
+    for table in tables:
+        own = [one for one in runs if one.table == table.name]
+        tests += paired_tests(own, table.reference, plan.paper.scale)
+    targets = list(plan.targets.values())
+    return Reproduction(
+        about=_about(plan),
+        tables=pd.DataFrame([_describe(plan, table) for table in tables]),
+        scores=scores,
+        notes=(*plan.study.notes, *scorer.notes),
+        tests=pd.DataFrame(tests, columns=TEST_COLUMNS),
+        timings=pd.DataFrame(map(timing, runs)),
+        confusions=pd.DataFrame(line for one in runs for line in confusion_counts(one)),
+        runs=runs,
+        ratings=rating_views(plan.study, targets) if "ratings" in plan.paper.views else {},
+        views={name: data_views(plan, target) for name, target in plan.targets.items()},
+    )
 
 
 def _tables(plan: Plan, models: Sequence[Any], names: Sequence[str]) -> list[Table]:
@@ -84,19 +120,24 @@ def _job(plan: Plan, table: Table, row: Row, target: str) -> Job:
     return Job(row.model, plan.setup.then(table, row), target)
 
 
-def _lines(scorer: Scorer, table: Table, row: Row, target: str) -> Iterator[dict[str, Any]]:
-    plan, classes = scorer.plan, scorer.plan.targets[target].classes
-    loose, strict, remarks = None, None, ["Not implemented here."]
-    if row.model is not None:
-        loose, strict, remarks = _measure(scorer, table, row, target)
+def _lines(
+    plan: Plan,
+    table: Table,
+    row: Row,
+    target: str,
+    loose: Scored | None,
+    strict: Scored | None,
+    remarks: Sequence[str],
+) -> Iterator[dict[str, Any]]:
+    classes, scale = plan.targets[target].classes, plan.paper.scale
     quoted = [*table.measures, *(f"{table.per_class} {name}" for name in table.classes)]
     published = dict(zip(quoted, plan.published(row, target), strict=False))
-    scale = 100 if plan.paper.percent else 1
     shared: dict[str, Any] = {"table": table.name, "target": target, "row": row.label}
     shared |= {"model": "" if row.model is None else name_of(row.model)}
     shared |= {"remark": " ".join(dict.fromkeys(remarks))}
     if strict:
-        figures = scale * np.array([strict.score, *(strict.interval or (np.nan, np.nan))])
+        trials = strict.run.trials
+        figures = scale * np.array([trials.headline, *(trials.interval() or (np.nan, np.nan))])
         shared |= zip(("strict", "strict_low", "strict_high"), figures, strict=True)
     nothing = np.zeros((0, len(classes), len(classes)))
     by_fold = fold_scores(loose.confusions if loose else nothing, classes)
@@ -112,6 +153,8 @@ def _measure(
     scorer: Scorer, table: Table, row: Row, target: str
 ) -> tuple[Scored | None, Scored | None, list[str]]:
     """A row's scores under the paper's protocol and ours. What fails leaves its reason."""
+    if row.model is None:
+        return None, None, ["Not implemented here."]
     job, protocol = (
         _job(scorer.plan, table, row, target),
         scorer.plan.paper.protocols[table.protocol],

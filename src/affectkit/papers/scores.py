@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from affectkit.errors import InputError
-from affectkit.evaluation.cross_validation import cross_validate
+from affectkit.evaluation.cross_validation import CrossValidation, cross_validate
 from affectkit.evaluation.leakage import refuse_shared_samples, refuse_unlearnable, shared_samples
 from affectkit.evaluation.problem import Problem, make_problem, model_for
 from affectkit.evaluation.request import Request, extract_needs
-from affectkit.evaluation.scores import Predictions
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Needs
 from affectkit.models.base import Model
@@ -36,15 +35,14 @@ class Job(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """`confusions` counts the model's own rows, shape (folds, true class, predicted class).
-
-    `score` is the balanced accuracy of all held-out trials together.
-    """
-
-    confusions: np.ndarray
-    score: float
-    interval: tuple[float, float] | None
+    run: CrossValidation
     remarks: tuple[str, ...]
+
+    @property
+    def confusions(self) -> np.ndarray:
+        """Counts of the model's own rows, shape (folds, true class, predicted class)."""
+        folds = self.run.windows.rows.groupby("fold").indices.values()
+        return np.array([self.run.windows.take(rows).confusion for rows in folds])
 
 
 class Prepared(NamedTuple):
@@ -135,8 +133,7 @@ class Scorer:
             refuse_unlearnable(plan.study, target, folds, "subject")
         run = cross_validate(problem, folds, plan.options, name_of(job.model))
         remarks += dict.fromkeys(one.remark for one in made if one.remark)
-        trials = run.trials
-        return Scored(_confusions(run.windows), trials.headline, trials.interval(), tuple(remarks))
+        return Scored(run, tuple(remarks))
 
     def _extract(self, group: Sequence[Prepared]) -> Features:
         """The sets that a group needs, from an earlier extraction where one holds them all."""
@@ -164,7 +161,8 @@ class Scorer:
 
     def _prepare(self, job: Job, protocol: Protocol) -> Prepared:
         options = self.plan.options.but(
-            **job.setup.model_dump(include={"sets", "window", "bands", "channels"}),
+            **job.setup.model_dump(include={"sets", "bands", "channels"}),
+            window=job.setup.window or None,
             inputs=self.plan.inputs(job.setup)[0],
             calibration=Calibration.parse(protocol.calibration),
             where=(),
@@ -190,8 +188,3 @@ def _windows_as_trials(problem: Problem) -> Problem:
     """Number every window as a trial of its own, so that a fold can part a trial's windows."""
     rows = problem.features.rows.assign(trial_id=np.arange(len(problem.features)))
     return replace(problem, features=replace(problem.features, rows=rows))
-
-
-def _confusions(predictions: Predictions) -> np.ndarray:
-    folds = predictions.rows.groupby("fold").indices.values()
-    return np.array([predictions.take(rows).confusion for rows in folds])

@@ -155,8 +155,8 @@ def eyes(finding: Finding, shown: Features) -> Iterator[Item]:
         yield Chart("gaze_map", "Where gaze dwelt, by class.", data, gaze.heat_map_figure)
 
 
-def agreement(finding: Finding) -> Iterator[Item]:
-    if (data := finding.explanations.get("rater_agreement")) is not None:
+def agreement(found: Mapping[str, pd.DataFrame]) -> Iterator[Item]:
+    if (data := found.get("rater_agreement")) is not None:
         yield Chart(
             "rater_agreement",
             "The share of each stimulus's trials that have its commonest class; the mean is "

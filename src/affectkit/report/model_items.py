@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from affectkit.evaluation.cross_validation import CrossValidation
 from affectkit.evaluation.patterns import activation_pattern
 from affectkit.evaluation.results import Finding
 from affectkit.features.blocks import Features
@@ -20,7 +21,7 @@ def used(finding: Finding, shown: Features) -> Iterator[Item]:
     if "de" in shown.blocks:
         yield from _patterns(finding, shown)
     for name, run in finding.runs.items():
-        yield from _attention(name, run.details)
+        yield from attention(name, run.details)
 
 
 def _patterns(finding: Finding, shown: Features) -> Iterator[Item]:
@@ -50,7 +51,7 @@ def _patterns(finding: Finding, shown: Features) -> Iterator[Item]:
         )
 
 
-def _attention(model: str, folds: Sequence[Mapping[str, Any]]) -> Iterator[Item]:
+def attention(model: str, folds: Sequence[Mapping[str, Any]]) -> Iterator[Item]:
     for kind in ("maps", "bars"):
         titles = dict.fromkeys(title for fold in folds for title in fold.get(kind, {}))
         for title in titles:
@@ -72,15 +73,15 @@ def _attention(model: str, folds: Sequence[Mapping[str, Any]]) -> Iterator[Item]
         yield Chart(f"{model} connections", caption, strongest, scalp.connections)
 
 
-def training(finding: Finding) -> Iterator[Item]:
-    for name, run in finding.runs.items():
+def training(runs: Mapping[str, CrossValidation]) -> Iterator[Item]:
+    for name, run in runs.items():
         folds = [
             pd.DataFrame(details["curves"]).assign(fold=number, epoch=lambda one: one.index + 1)
             for number, details in enumerate(run.details, 1)
             if details.get("curves")
         ]
         if folds:
-            caption = f"Learning curves of {name}, a line per fold, from training people only."
+            caption = f"Learning curves of {name}, a line per fold, from training data only."
             yield Chart(
                 f"{name} learning", caption, pd.concat(folds, ignore_index=True), plots.learning
             )

@@ -57,7 +57,7 @@ def _of_finding(finding: Finding, results: Results) -> dict[str, Iterable[Item]]
         "Scores": score_items.scores(finding),
         "Rivals and design": score_items.rivals(finding),
         "People": score_items.people(finding),
-        "Errors": score_items.errors(finding),
+        "Errors": score_items.errors(finding.first),
         "Audit": score_items.audit(finding),
         "What each input adds": score_items.inputs(finding),
         "What the model used": model_items.used(finding, results.shown),
@@ -65,10 +65,13 @@ def _of_finding(finding: Finding, results: Results) -> dict[str, Iterable[Item]]
         "The score over time": explanation_items.over_time(finding),
         "Fewer electrodes and bands": explanation_items.fewer(finding),
         "More data, shorter windows": explanation_items.more(finding),
-        "Training": model_items.training(finding),
+        "Training": model_items.training(finding.runs),
         "The EEG": explanation_items.eeg(finding.explanations),
         "The eyes": explanation_items.eyes(finding, results.shown),
-        "Agreement": [*explanation_items.agreement(finding), *explanation_items.experts(finding)],
+        "Agreement": [
+            *explanation_items.agreement(finding.explanations),
+            *explanation_items.experts(finding),
+        ],
     }
 
 

@@ -184,12 +184,12 @@ def scatter(data: pd.DataFrame, diagonal: bool = False) -> Figure:
     return figure
 
 
-def boxes(data: pd.DataFrame) -> Figure:
+def boxes(data: pd.DataFrame, label: str = "Rating") -> Figure:
     figure = new_figure(HALF, 3.3)
     axes = figure.add_subplot()
     axes.boxplot([column.dropna() for _, column in data.items()], widths=0.5)
     axes.set_xticks(range(1, data.shape[1] + 1), data.columns, rotation=35, ha="right")
-    axes.set_ylabel("Rating")
+    axes.set_ylabel(label)
     return figure
 
 

@@ -1,20 +1,27 @@
-"""The folder that `reproduce` writes: a page, the numbers, and each table as CSV and LaTeX."""
+"""The folder that `reproduce` writes: a page, the numbers, the tables and the figures."""
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from affectkit.io.ledger import made_by
 from affectkit.io.output import Content, refuse_overwrite, write_files
-from affectkit.report.page import templates
+from affectkit.papers.reproduce import Reproduction
+from affectkit.report import explanation_items, paper_items
+from affectkit.report.folder import tidy
+from affectkit.report.items import Chart, Item, Section
+from affectkit.report.page import charts, named_sections, templates
+from affectkit.report.plots import MUTED, as_svg
 from affectkit.report.tables import TextTable
-from affectkit.study.notes import Note, group_notes
+from affectkit.study.notes import group_notes
 
 SIGNATURE = "affectkit_reproduction"
-TABLES, SUFFIXES = "tables", (".csv", ".tex")
+SUFFIXES = {"tables": (".csv", ".tex"), "figures": (".csv", ".svg")}
+FURTHER_TABLES = ("tests", "timings", "confusions")
 STRICT = (
     "Strict: people held out, no calibration, the balanced accuracy of all their trials together, "
     "with a 95% interval from six people up."
@@ -27,19 +34,6 @@ LATEX = str.maketrans(
 )
 
 
-class Findings(Protocol):
-    """What is shown here of a `Reproduction`."""
-
-    @property
-    def about(self) -> Mapping[str, Any]: ...
-    @property
-    def tables(self) -> pd.DataFrame: ...
-    @property
-    def scores(self) -> pd.DataFrame: ...
-    @property
-    def notes(self) -> tuple[Note, ...]: ...
-
-
 class PaperTable(NamedTuple):
     """One table as text, with the `lines` that go under it."""
 
@@ -49,7 +43,7 @@ class PaperTable(NamedTuple):
     lines: list[str]
 
 
-def paper_tables(findings: Findings) -> Iterator[PaperTable]:
+def paper_tables(findings: Reproduction) -> Iterator[PaperTable]:
     unit = findings.about["unit"]
     for facts in findings.tables.to_dict("records"):
         scores = findings.scores[findings.scores["table"] == facts["table"]]
@@ -118,45 +112,91 @@ def as_latex(sheet: PaperTable, standing: list[str]) -> str:
 
 def guard_reproduction(folder: Path) -> None:
     earlier = _earlier_files(folder)
-    for path in (folder / "results.json", folder / "report.html", *_tables_in(folder)):
+    for path in (folder / "results.json", folder / "report.html", *_files_in(folder)):
         refuse_overwrite(path, made_by("reproduce", earlier.__contains__))
 
 
-def _tables_in(folder: Path) -> list[Path]:
-    return [path for path in (folder / TABLES).glob("*") if path.suffix in SUFFIXES]
+def _files_in(folder: Path) -> list[Path]:
+    paths = (path for kind in SUFFIXES for path in (folder / kind).glob("*"))
+    return [path for path in paths if path.suffix in SUFFIXES[path.parent.name]]
 
 
 def _earlier_files(folder: Path) -> set[Path]:
     """What the last run wrote here, going by its results.json."""
     try:
-        names = json.loads((folder / "results.json").read_bytes())[SIGNATURE]["tables"]
-    except (OSError, ValueError, LookupError, TypeError):
+        names = json.loads((folder / "results.json").read_bytes())[SIGNATURE]
+        ours = {path for path in _files_in(folder) if path.stem in names.get(path.parent.name, ())}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return set()
-    ours = {path for path in _tables_in(folder) if path.stem in names}
     return ours | {folder / "results.json", folder / "report.html"}
 
 
-def write_reproduction(findings: Findings, folder: Path) -> None:
-    about, shown = findings.about, list(paper_tables(findings))
-    notes = group_notes(findings.notes)
+def _outline(findings: Reproduction) -> dict[str, list[Section]]:
+    """The sections under each table, by its name. Those of the data are under "data"."""
+    targets, percent = findings.about["targets"], bool(findings.about["unit"])
+    several = len(targets) > 1
+
+    def under(table: str, target: str, leaks: bool) -> Iterator[Item]:
+        scores, tests, timings = (
+            lines[(lines["table"] == table) & (lines["target"] == target)]
+            for lines in (findings.scores, findings.tests, findings.timings)
+        )
+        yield from paper_items.scores(scores, len(targets[target]["trials"]), percent, leaks)
+        yield from paper_items.tests(tests, percent)
+        yield from paper_items.of_rows([one for one in findings.runs if one[:2] == (table, target)])
+        yield from paper_items.timings(timings)
+
+    outline = {
+        table: named_sections(
+            (target * several, f"{table} {target * several}", under(table, target, bool(leak)))
+            for target in targets
+        )
+        for table, leak in findings.tables[["table", "leak"]].to_numpy()
+    }
+    of_data = [
+        (f"By class of {target}", target * several, paper_items.of_data(views))
+        for target, views in findings.views.items()
+    ]
+    ratings = ("The ratings", "", explanation_items.ratings(findings.ratings))
+    return outline | {"data": named_sections([*of_data, ratings])}
+
+
+def _image(chart: Chart, is_quick: bool) -> bytes:
+    figure = chart.figure()
+    if is_quick:
+        figure.supxlabel("QUICK RUN, not a reproduction", fontsize=7, color=MUTED)
+    return as_svg(figure)
+
+
+def write_reproduction(findings: Reproduction, folder: Path) -> None:
+    about, shown, outline = findings.about, list(paper_tables(findings)), _outline(findings)
+    drawn, notes = charts(chain(*outline.values())), group_notes(findings.notes)
+    images = {chart.name: _image(chart, about["quick"]) for chart in drawn}
+    numbers = {name: getattr(findings, name) for name in ("scores", *FURTHER_TABLES)}
     document = {
-        SIGNATURE: {"tables": [sheet.name for sheet in shown]},
+        SIGNATURE: {"tables": [*findings.tables["table"], *FURTHER_TABLES], "figures": [*images]},
         **about,
         "strict": STRICT,
         "tables": findings.tables.to_dict("records"),
-        "scores": json.loads(findings.scores.to_json(orient="records")),
+        **{name: json.loads(one.to_json(orient="records")) for name, one in numbers.items()},
         "notes": notes,
     }
     page = templates().get_template("reproduction.html")
     files: dict[str, Content] = {
         "results.json": json.dumps(document, indent=1),
-        "report.html": page.render(about=about, sheets=shown, strict=STRICT, notes=notes),
-        **{f"{TABLES}/{sheet.name}.tex": as_latex(sheet, about["standing"]) for sheet in shown},
+        "report.html": page.render(
+            about=about, sheets=shown, outline=outline, images=images, strict=STRICT, notes=notes
+        ),
+        **{f"tables/{sheet.name}.tex": as_latex(sheet, about["standing"]) for sheet in shown},
+        **{f"figures/{name}.svg": image for name, image in images.items()},
     }
     # A table may be read without the page, so each line names its protocol and data.
     lines = findings.scores.merge(findings.tables[["table", "protocol", "leak"]], on="table")
-    lines = lines.assign(unit=about["unit"], run=" ".join(about["standing"])).round(4)
-    files |= {f"{TABLES}/{name}.csv": own for name, own in lines.groupby("table")}
+    lines = lines.assign(unit=about["unit"]).round(4)
+    sheets = {f"tables/{name}.csv": own for name, own in lines.groupby("table")}
+    sheets |= {f"tables/{name}.csv": numbers[name] for name in FURTHER_TABLES}
+    sheets |= {f"figures/{chart.name}.csv": tidy(chart.data) for chart in drawn}
+    files |= {name: one.assign(run=" ".join(about["standing"])) for name, one in sheets.items()}
     guard_reproduction(folder)  # A run takes hours, in which the folder may have changed.
     contents = {folder / name: one for name, one in files.items()}
     write_files(contents, _earlier_files(folder), "reproduce")

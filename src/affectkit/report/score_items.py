@@ -68,8 +68,7 @@ def people(finding: Finding) -> Iterator[Item]:
     yield Listing("Scores per person.", tables.people_table(finding))
 
 
-def errors(finding: Finding) -> Iterator[Item]:
-    scored = finding.first
+def errors(scored: Predictions) -> Iterator[Chart]:
     if not scored.classes:
         data = pd.DataFrame({"True": scored.true, "Predicted": scored.predicted})
         yield Chart(
