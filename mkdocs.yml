@@ -83,6 +83,7 @@ nav:
       - models/gazetrait.md
       - models/baselines.md
       - training.md
+      - own-network.md
   - Benchmarks:
       - datasets.md
       - reproduce.md
