@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError, listed
+from affectkit.evaluation.metrics import correlation
 from affectkit.features.blocks import Features
 from affectkit.features.columns import LEVELS, Column
 from affectkit.features.fingerprints import matching
@@ -119,39 +120,48 @@ FEWEST_TRIALS = 20
 SAME_RATING = 0.995
 
 
-def refuse_target_leakage(study: Study, column: Column, target: Target) -> None:
+def refuse_target_leakage(study: Study, columns: Sequence[Column], target: Target) -> None:
     """Refuse an input column that is the target in another form."""
+    sources = [name for name in target.columns if is_numeric(study.trials[name])]
+    ratings = [study.numbers(name) for name in sources if columns]
+    for column in columns:
+        values = _values_of(study, column)
+        if column.name in target.columns:
+            cause = "the target is made from it"
+        elif _codes_the_label(values, column, target):
+            cause = "its value alone tells the label of every trial"
+        elif not column.categories and any(_rescales(values, rating) for rating in ratings):
+            cause = "it is the same rating on another scale"
+        else:
+            continue
+        raise InputError(
+            f"The input '{column.name}' gives away --target {target.name}: {cause}. "
+            "Leave it out of --inputs."
+        )
+
+
+def _values_of(study: Study, column: Column) -> np.ndarray:
+    """A column's numbers, or a number for each of its categories; NaN for an empty cell."""
+    if not column.categories:
+        return study.numbers(column.name)
     cells = study.trials[column.name].str.casefold()
-    values = (
-        cells.where(cells != "") if column.categories else pd.Series(study.numbers(column.name))
-    )
-    if column.name in target.columns:
-        cause = "the target is made from it"
-    elif _codes_the_label(values, column, target):
-        cause = "its value alone tells the label of every trial"
-    elif not column.categories and _rescales_the_rating(values, study, target):
-        cause = "it is the same rating on another scale"
-    else:
-        return
-    raise InputError(
-        f"The input '{column.name}' gives away --target {target.name}: {cause}. "
-        "Leave it out of --inputs."
-    )
+    return np.where(cells == "", np.nan, pd.factorize(cells)[0])
 
 
-def _codes_the_label(values: pd.Series, column: Column, target: Target) -> bool:
+def _codes_the_label(values: np.ndarray, column: Column, target: Target) -> bool:
     """Whether the column's values repeat, and each goes with one label."""
-    pairs = pd.DataFrame({"value": values, "label": target.labels}).dropna()
-    distinct = pairs["value"].nunique()
+    pairs = np.c_[values, target.labels]
+    pairs = pairs[~np.isnan(pairs).any(axis=1)]
+    distinct = len(np.unique(pairs[:, 0]))
     # A measure such as brightness identifies each stimulus, but is no recoding of the label.
     if LEVELS[column.block] != "row" and not column.categories and distinct > len(target.classes):
         return False
     repeats_enough = len(pairs) - distinct >= max(FEWEST_TRIALS, len(pairs) / 2)
-    varies = pairs["label"].nunique() > 1
-    return repeats_enough and varies and len(pairs.drop_duplicates()) == distinct
+    return repeats_enough and np.ptp(pairs[:, 1]) > 0 and len(np.unique(pairs, axis=0)) == distinct
 
 
-def _rescales_the_rating(values: pd.Series, study: Study, target: Target) -> bool:
-    ratings = [name for name in target.columns if is_numeric(study.trials[name])]
-    table = pd.DataFrame({name: study.numbers(name) for name in ratings} | {"": values})
-    return bool((table.corr(min_periods=FEWEST_TRIALS).loc[ratings, ""].abs() > SAME_RATING).any())
+def _rescales(values: np.ndarray, rating: np.ndarray) -> bool:
+    known = ~np.isnan(values + rating)
+    if known.sum() < FEWEST_TRIALS:
+        return False
+    return abs(correlation(values[known], rating[known])) > SAME_RATING

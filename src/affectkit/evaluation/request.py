@@ -40,8 +40,7 @@ class Request:
         if options.window and getattr(options, "memory", 0) != 0:
             inputs = replace(inputs, instead=AVERAGED_INSTEAD)
         for target in read:
-            for column in inputs.columns:
-                refuse_target_leakage(study, column, target)
+            refuse_target_leakage(study, inputs.columns, target)
         return cls(study, read, inputs)
 
     def notes(self, extracted: Collection[Extracted], options: FeatureOptions) -> tuple[Note, ...]:

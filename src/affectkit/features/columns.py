@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from affectkit.errors import InputError, listed
 from affectkit.features.blocks import Block, Level
-from affectkit.io.tables import DATE, is_missing
+from affectkit.io.tables import is_mostly_numeric
 from affectkit.study.labels import (
     UNLABELLED,
     in_one_spelling,
@@ -43,7 +43,7 @@ class Column(BaseModel):
 def describe_column(study: Study, name: str) -> Column:
     cells = study.trials[name]
     # Mostly numbers means numbers: a typo must be refused, not turn the column into categories.
-    if name != "stimulus" and _are_mostly_numbers(cells):
+    if name != "stimulus" and is_mostly_numeric(cells):
         return Column(name=name, block=_block_of(study, name))
     labels = in_one_spelling(cells)
     filled = labels[labels != ""].str.casefold()
@@ -61,25 +61,23 @@ def describe_column(study: Study, name: str) -> Column:
     return Column(name=name, block=_block_of(study, name), categories=categories)
 
 
-def _are_mostly_numbers(cells: pd.Series) -> bool:
-    """Dates among numbers count, since a spreadsheet makes them of numbers such as 3.5."""
-    filled = cells[~is_missing(cells)]
-    is_number = filled.str.fullmatch(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
-    return (
-        bool(is_number.any()) and (is_number | filled.str.fullmatch(DATE, case=False)).mean() > 0.5
-    )
-
-
 def _block_of(study: Study, name: str) -> str:
     if re.match(r"AU\d", name, flags=re.IGNORECASE):
         return "action_units"
+    cells = study.trials[name].to_numpy()
     for key, block in (("subject", "person_columns"), ("stimulus", "stimulus_columns")):
-        known = study.trials[list({key, name})]
-        known = known[known[name] != ""]
-        groups = known[key].nunique()
-        if groups < len(known) and len(known.drop_duplicates()) == groups:
+        if _has_one_value_each(cells, study.trials[key].to_numpy()):
             return block
     return "trial_columns"
+
+
+def _has_one_value_each(cells: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the filled cells are the same within each group, and some group has several."""
+    values: dict[str, str] = {}
+    cells, groups = cells[cells != ""], groups[cells != ""]
+    pairs = zip(groups, cells, strict=True)
+    same = all(values.setdefault(group, cell) == cell for group, cell in pairs)
+    return same and len(values) < len(cells)
 
 
 def column_blocks(study: Study, columns: Sequence[Column]) -> tuple[dict[str, Block], list[Note]]:
@@ -122,4 +120,4 @@ def _encode(study: Study, column: Column) -> tuple[dict[str, np.ndarray], Iterab
             raise InputError(f"{study.place(huge[0])}: {name} is {numbers[huge[0]]}. Empty it.")
         values, missing = {column.name: numbers}, np.isnan(numbers)
     why = f"'{name}' is empty; models take the training mean for it."
-    return values, [Note(why, trial) for trial in study.trial_names(missing)]
+    return values, [Note(why, one) for one in study.trial_names(missing)] if missing.any() else []

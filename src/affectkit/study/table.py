@@ -1,5 +1,6 @@
 """Turn a table of trials, from a file or from memory, into a `Study`."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -52,7 +53,8 @@ def build_study(
     """
     config = config or Config()
     trials, cutting_notes = complete_trials(table, config, name)
-    by_place = _is_numbered_by_place(_as_text(table, name), trials)
+    is_trial = [str(column).strip().casefold() == "trial" for column in table]
+    by_place = _is_numbered_by_place(_as_text(table.loc[:, is_trial], name), trials)
     trials, stimulus_notes = with_stimulus(trials)
     refuse_two_spellings(trials["stimulus"], name)
     notes = (*notes, *cutting_notes, *stimulus_notes)
@@ -123,22 +125,32 @@ def _as_text(table: pd.DataFrame, name: str) -> pd.DataFrame:
     names = [str(column).strip() for column in table]
     reserved = reserved_columns()
     names = [column.casefold() if column.casefold() in reserved else column for column in names]
-    if twice := sorted({column for column in names if names.count(column) > 1}):
+    if twice := sorted(column for column, count in Counter(names).items() if count > 1):
         raise InputError(f"{name} has two columns named {listed(twice)}. Rename one of them.")
-    return pd.DataFrame(
-        {
-            column: (cells if column in MODALITIES else _cells_as_text(cells)).array
-            for column, cells in free_image_column(table.set_axis(names, axis=1)).items()
-        },
-        index=table.index,
-    )
+    columns = dict(free_image_column(table.set_axis(names, axis=1)).items())
+    texts = [column for column in columns if column not in MODALITIES]
+    # All columns are tidied as one, since a call for each would be slow in a wide table.
+    cells, count = _tidied([columns[column] for column in texts]), len(table)
+    tidy = {column: cells[at * count : (at + 1) * count] for at, column in enumerate(texts)}
+    arrays = {column: tidy.get(column, own.array) for column, own in columns.items()}
+    return pd.DataFrame(arrays, index=table.index)
 
 
-def _cells_as_text(cells: pd.Series) -> pd.Series:
+def _tidied(columns: list[pd.Series]) -> Any:
+    """The columns' cells as trimmed text, end to end in one array."""
+    text = pd.concat([pd.Series([], dtype=str), *map(_spelt, columns)], ignore_index=True)
+    text = text.fillna("").astype(str).str.replace(INVISIBLE, "", regex=True)
+    return text.str.strip().str.normalize("NFC").array
+
+
+def _spelt(cells: pd.Series) -> pd.Series:
+    if isinstance(cells.dtype, pd.StringDtype):
+        return cells
     # Whole numbers that pandas holds as floats must join and name as '1', not '1.0'.
-    plain = cells.convert_dtypes() if pd.api.types.is_float_dtype(cells) else cells
-    text = plain.astype(str).where(cells.notna(), "").str.replace(INVISIBLE, "", regex=True)
-    return text.str.strip().str.normalize("NFC")
+    if pd.api.types.is_float_dtype(cells):
+        values = cells.to_numpy(float, na_value=0)
+        cells = cells.convert_dtypes() if (values == values.round()).all() else cells
+    return cells.astype(str).where(cells.notna())
 
 
 def _with_sources(trials: pd.DataFrame, config: Config, name: str) -> pd.DataFrame:

@@ -15,6 +15,8 @@ _MISSING += ["#null!", "#nv"]  # SPSS's export to Excel, and #N/A in German.
 MISSING = sorted(
     {"NaN", *(spell(word) for word in _MISSING for spell in (str.lower, str.upper, str.title))}
 )
+_MISSING_CELLS = pc.SetLookupOptions(pa.array(MISSING))
+_NULL = pa.scalar(None, pa.large_string())
 FORMULA_ERROR = r"#[A-ZÄÖÜ¡¿/0_]{3,}[!?]|#{3,}|Err:\d{3}"
 _MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
 DATE = rf"\d{{1,4}}([-/.]\d{{1,4}}){{2}}( [\d:]+)?|\d\d?[-. ]+{_MONTH}\.?|{_MONTH}[- ]\d\d"
@@ -58,6 +60,15 @@ def is_numeric(column: pd.Series) -> bool:
         return True
     cells = _cells(column).drop_null()
     return len(cells) > 0 and bool((_fit(cells, WITH_POINT) | _fit(cells, WITH_COMMA)).all())
+
+
+def is_mostly_numeric(column: pd.Series) -> bool:
+    """Dates among numbers count, since a spreadsheet makes them of numbers such as 3.5."""
+    cells = _cells(column).drop_null()
+    numbers = _fit(cells, r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$")
+    if not numbers.any():
+        return False
+    return bool(numbers.all() or (numbers | _fit(cells, f"(?i)^({DATE})$")).mean() > 0.5)
 
 
 def to_numbers(column: pd.Series, where: object, *, grouped: bool = True) -> np.ndarray:
@@ -114,11 +125,11 @@ def _in_plain_spelling(
 
 def _cells(column: pd.Series) -> pa.Array:
     """A column as trimmed text, with null for missing."""
-    cells = pa.array(column.astype("string[pyarrow]"))
+    cells = pa.array(column.array.astype("string[pyarrow]"))
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+    return pc.if_else(pc.is_in(cells, options=_MISSING_CELLS), _NULL, cells)
 
 
 def _fit(cells: pa.Array, pattern: str) -> np.ndarray:
