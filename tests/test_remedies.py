@@ -153,6 +153,8 @@ SETTINGS = [
     ),
     (body(HEART, peak=BEATS), "", 'time_unit = "ms"', '[body]\ntime_unit = "ms"'),
     (body(HEART, peak=BEATS / 2), "", "rate_hz", "[body]\nrate_hz = 500"),
+    (eeg(time=np.arange(512), Cz=TONE), "", "may count samples", "[eeg]\nrate_hz = 128"),
+    (body(time=FRAMES, EDA=5 + FRAMES / 1e3), "", "may count samples", "[body]\nrate_hz = 4"),
     (face(frame=FRAMES), "", "rate_hz", "[face]\nrate_hz = 30"),
 ]
 
@@ -252,3 +254,12 @@ def test_check_follows_the_hold_out_that_it_advises():
     (problem,) = ak.check(table, "mood").problems
     assert str(problem).endswith("choose another `hold_out`.")
     assert not ak.check(table, "mood", hold_out="trial").problems
+
+
+def test_a_person_on_another_scale_is_refused_until_the_scale_is_declared():
+    ratings = np.tile([2, 4, 5, 7, 8], 6) * np.repeat([11, 1, 1, 1, 1, 1], 5) + np.eye(30)[4]
+    table = pd.DataFrame({"subject": np.repeat(list("abcdef"), 5), "valence": ratings})
+    (problem,) = ak.check(table, "valence:5").problems
+    assert "another scale" in str(problem)
+    declared = ak.read_study(table, {"scales": {"valence": [2, 89]}})
+    assert not ak.check(declared, "valence:5").problems

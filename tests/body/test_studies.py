@@ -13,6 +13,7 @@ from affectkit.simulate.body import body_signals
 from affectkit.study.init.draft import draft_study
 from tests.body.exports import START_S, dates, e4_files, wrist, write_export, write_polar_ecg
 from tests.deploy.test_live import assert_same, replay_and_predict
+from tests.face.videos import write_video
 
 RELEASED = Path(__file__).parents[1] / "deploy" / "released" / "body"
 E4 = e4_files(wrist())
@@ -148,6 +149,14 @@ def test_a_wristband_lines_up_with_another_modality_by_the_wall_clock(tmp_path):
     assert study_of(tmp_path, **row).spans("body")[0] == approx([5 + 10.25 - 3])
     write_gaze(tmp_path / "a.csv", np.arange(60 * 60) / 60)
     assert study_of(tmp_path, **row).spans("body")[0] == [5]
+
+
+@pytest.mark.parametrize(("frames", "is_kept"), [(60, True), (30, False)])
+def test_a_video_starts_with_a_wristband_only_if_it_is_as_long(tmp_path, frames, is_kept):
+    write_export(tmp_path / "a.zip", E4)
+    write_video(tmp_path / "a.mp4", np.zeros((frames, 32, 32), np.uint8), rate_hz=1)
+    study = study_of(tmp_path, body="a.zip", face="a.mp4", onset=5, duration=10)
+    assert study.trials["face"].notna().tolist() == [is_kept]
 
 
 @pytest.mark.parametrize(

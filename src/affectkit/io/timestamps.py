@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ UNIT_SPELLINGS = {
 }
 _INFERRED_UNITS = ("ms", "s", "us", "ns")  # In order of preference, where two fit.
 _DAY_S = 24 * 3600
+_COUNTED_ROWS = 20
 
 
 class Sampling(NamedTuple):
@@ -65,6 +66,19 @@ def read_stamps(cells: pd.Series, unit: str | None, sampling: Sampling, path: Pa
         if (unit := next(fitting, "s")) != "s":
             notes = (f"The time stamps state no unit, and were read as {unit}.",)
     return Stamps(numbers / UNITS_PER_SECOND[unit], unit, notes)
+
+
+def counts_rows(cells: pd.Series) -> bool:
+    """Whether a column runs 0, 1, 2 or 1, 2, 3: a count of samples as likely as of milliseconds."""
+    first = pd.to_numeric(cells.iloc[:_COUNTED_ROWS], errors="coerce").to_numpy()
+    return len(first) == _COUNTED_ROWS and first[0] in (0, 1) and bool((np.diff(first) == 1).all())
+
+
+def refuse_count(name: str, table: str) -> NoReturn:
+    raise InputError(
+        f"The column '{name}' may count samples or milliseconds. Give rate_hz under [{table}] in "
+        "study.toml, which is 1000 for milliseconds."
+    )
 
 
 def named_time_unit(heading: str) -> str | None:

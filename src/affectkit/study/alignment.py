@@ -9,6 +9,7 @@ import pandas as pd
 from affectkit.errors import InputError, error_context
 from affectkit.io.dates import has_date_field
 from affectkit.io.eeg.raw import HoldsEpochs
+from affectkit.io.face import VIDEOS
 from affectkit.io.image import SUFFIXES as PICTURES
 from affectkit.modalities import timed_modalities
 from affectkit.study.config import Config
@@ -48,7 +49,7 @@ class Aligner:
         if any(source.path.suffix.lower() in PICTURES for source in pair.values()):
             return list(rows)
         try:
-            streams = {one: outline(source, one, self.config) for one, source in pair.items()}
+            streams = {one: self._rough_outline(one) for one in pair}
         except HoldsEpochs:
             return list(rows)
         is_cut, both_dated = are_equally_long(*streams.values()), are_dated(*streams.values())
@@ -75,6 +76,16 @@ class Aligner:
             name,
         )
         return [row | {name: None} for row in rows]
+
+    def _rough_outline(self, name: str) -> Outline:
+        """A video has no date or markers, and reading it would take minutes."""
+        source = self.sources[name]
+        if source.path.suffix.lower() in VIDEOS:
+            from affectkit.io.face.video import stated_length_s
+
+            if length_s := stated_length_s(source.path):
+                return Outline(source, (), None, length_s)
+        return outline(source, name, self.config)
 
     def needs_sync(self, rows: Sequence[Row]) -> bool:
         if len(self.sources) < 2 or are_timed(rows):

@@ -102,7 +102,7 @@ def checked_numbers(study: Study, column: str, *, are_ratings: bool = False) -> 
     """Read a column as numbers, refusing one that is far more likely a code or a slip."""
     numbers = study.numbers(column)
     counted = ~np.isnan(numbers) & ~(study.trials["baseline"].to_numpy() & are_ratings)
-    values = numbers[counted]
+    values, people = numbers[counted], study.trials["subject"].to_numpy()[counted]
     if not len(values) or _entries(study, "scales", column):  # A scale has vouched for them.
         return numbers
     if (odd := _likely_code(values)) is not None:
@@ -111,6 +111,8 @@ def checked_numbers(study: Study, column: str, *, are_ratings: bool = False) -> 
         cause = "which looks like a number that a spreadsheet turned into a date. Type it again."
     elif are_ratings and (odd := _likely_slip(values)) is not None:
         cause = "far outside the other ratings. Correct it if it is a slip."
+    elif are_ratings and (odd := _on_another_scale(values, people)) is not None:
+        cause = "and this person seems to have rated on another scale. Put all on one."
     else:
         return numbers
     codes = ", ".join([*filter(is_number, declared_codes(study, column)), f"{odd:.15g}"])
@@ -163,3 +165,11 @@ def _likely_slip(values: np.ndarray) -> float | None:
         np.abs(values[~is_far]).max(), SHORT_SCALE / 2
     )
     return float(values[is_far][0]) if is_apart else None
+
+
+def _on_another_scale(values: np.ndarray, people: np.ndarray) -> float | None:
+    """The highest rating of a few people who range far above the short scale of all others."""
+    own = pd.Series(np.abs(values)).groupby(people).agg(["median", "max", "nunique"])
+    is_far = (own["median"] > 2 * SHORT_SCALE) & (own["nunique"] > 2)
+    is_apart = 0 < is_far.mean() <= 0.5 and (own["max"][~is_far] <= SHORT_SCALE).all()
+    return float(values[np.abs(values).argmax()]) if is_apart else None

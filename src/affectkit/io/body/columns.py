@@ -16,10 +16,12 @@ from affectkit.io.timestamps import (
     UNITS_PER_SECOND,
     Sampling,
     Stamps,
+    counts_rows,
     first_row,
     holds_dates,
     named_time_unit,
     read_stamps,
+    refuse_count,
     usual_step,
 )
 from affectkit.signals.recording import is_wall_clock
@@ -72,6 +74,8 @@ def seconds(cells: pd.Series, file: SampleFile, options: BodyOptions) -> Stamps:
     unit: str | None = options.time_unit or named_time_unit(f"{name} {file.unit_of(name)}")
     if unit is None and "unix" in words(name) and not holds_dates(file, name):
         unit = unix_unit(cells.median())
+    if unit is None and counts_rows(cells):
+        return Stamps(cells.to_numpy() / (options.rate_hz or refuse_count(name, "body")), "s")
     stamps = read_stamps(cells, unit, _SAMPLING, file.path)
     if (missing := np.isnan(stamps.time_s)).any():
         raise InputError(

@@ -71,6 +71,8 @@ def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
             f'The skin signal has no unit, and its {level_us:.3g} may be kΩ or µS. {remedy} "kohm" '
             'or "uS".'
         )
+    is_code = (samples > _POSSIBLE_US[1]) | ((trace.samples < 0) & (trace.samples % 1 == 0))
+    samples = np.where(is_code, np.float32(np.nan), samples)
     notes = [] if unit else ["The file gives no unit for the skin; its values fit µS."]
     return trace._replace(samples=samples), notes
 

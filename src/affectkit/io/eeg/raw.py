@@ -135,6 +135,7 @@ class RawEEG:
         reported = reported_markers(dict(zip(own, reports, strict=True)), self.rate_hz)
         events, marks = split_marks([*self.markers, *reported], options.not_marks)
         breaks_s, mark_notes = self._follow(marks, voltages, eeg + eog)
+        mark_notes += _blank_zero_fill(voltages)
         unit_notes = _scale(voltages, [channels[row] for row in eeg + eog], self.rate_hz, options)
         for row in codes:
             events += self._new_events(
@@ -210,6 +211,20 @@ class RawEEG:
         """A file may hold one event both as an annotation and on a trigger channel."""
         keys = {(round(one.time_s * self.rate_hz), one.label) for one in known}
         return [one for one in found if (round(one.time_s * self.rate_hz), one.label) not in keys]
+
+
+def _blank_zero_fill(voltages: np.ndarray) -> list[str]:
+    """Make gaps where all channels are 0 though some never come near it, as lost packets are."""
+    at = np.flatnonzero(voltages[0] == 0) if len(voltages) else np.empty(0, int)
+    at = at[~voltages[:, at].any(axis=0)]
+    if not len(at):
+        return []
+    some = voltages[:, :: max(voltages.shape[1] // 997, 1)]
+    some = some[:, np.isfinite(some).all(axis=0) & some.any(axis=0)]
+    if not some.size or not (np.abs(some).min(axis=1) > some.std(axis=1)).any():
+        return []
+    voltages[:, at] = np.nan
+    return ["Samples that are 0 in all channels count as lost."]
 
 
 def _scale(

@@ -15,7 +15,15 @@ from affectkit.io.eeg.raw import NO_RATE, RawEEG
 from affectkit.io.eeg.timing import amplifier_timeline, count_samples
 from affectkit.io.markers import marker_runs, trigger_events
 from affectkit.io.tables import MISSING, NUMBER, SampleFile, find_layout
-from affectkit.io.timestamps import Sampling, first_row, named_time_unit, read_stamps, usual_step
+from affectkit.io.timestamps import (
+    Sampling,
+    counts_rows,
+    first_row,
+    named_time_unit,
+    read_stamps,
+    refuse_count,
+    usual_step,
+)
 from affectkit.signals.eeg.montage import standard_name
 from affectkit.signals.recording import Marker
 from affectkit.signals.timeline import LONGEST_FILL, Timeline
@@ -24,6 +32,7 @@ _TIME_COLUMN = re.compile(
     r"(?:(?:lsl|unix)[ _]?)?(?:time[ _]?stamps?|times?|t|seconds)"
     r"(?::.*|[ _(\[]+\w+[)\]]?)?"
 )
+_NUMBERED = re.compile(r"(?i)(?:ch(?:an(?:nel)?)?|e(?:lectrode)?)?[ ._]?\d+")
 _LABEL_AND_REMARK = re.compile(r"(.+?)(?: *[(\[](.*)[)\]]|_([uµmn]v))", re.IGNORECASE)
 _DECLARED_RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _]?(?:rate|frequency)|sampling)\W{1,4}(?:eeg_)?(\d+(?:\.\d+)?)",
@@ -111,16 +120,18 @@ def _events(cells: pd.Series, rate_hz: float, mask: int | None) -> list[tuple[in
 
 
 def _channels(file: SampleFile, time_column: str | None, unit: str) -> list[Channel]:
-    """A column is doubtful if it holds text, or if only other columns have electrode names."""
+    """A column is doubtful if it holds text, or if only other columns have names of channels."""
     stated = {name: own for name, own in file.layout.units.items() if microvolts_per(own)}
     channels = [_channel(name, stated.get(name, unit)) for name in file.columns]
     cells = first_row(file)
     has_electrodes = any(_is_electrode(channel.label) for channel in channels)
+    are_numbered = sum(bool(_NUMBERED.fullmatch(channel.label)) for channel in channels) > 1
 
     def is_doubtful(name: str, channel: Channel) -> bool:
         cell = cells.get(name, "").strip()
         is_text = cell not in MISSING and not NUMBER.fullmatch(cell)
-        return not _is_electrode(channel.label) and (has_electrodes or is_text)
+        is_word = are_numbered and not re.search(r"(?i)\d|eeg", channel.label)
+        return not _is_electrode(channel.label) and (has_electrodes or is_text or is_word)
 
     return [
         channel._replace(kind="read")
@@ -181,6 +192,8 @@ def _timeline(
 def _seconds(cells: pd.Series, declared_hz: float | None, file: SampleFile) -> np.ndarray:
     """The time stamps in seconds, with missing ones interpolated."""
     unit = named_time_unit(f"{cells.name} {file.unit_of(str(cells.name))}")
+    if not unit and not declared_hz and counts_rows(cells):
+        refuse_count(str(cells.name), "eeg")
     stamps = read_stamps(cells, unit, _SAMPLING, file.path)
     known = np.flatnonzero(~np.isnan(stamps.time_s))
     if len(known) < 2:

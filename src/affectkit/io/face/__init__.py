@@ -12,11 +12,11 @@ from affectkit.signals.face.recording import Face
 
 __all__ = ["FORMATS", "FaceOptions", "read_face", "recognises"]
 
-_VIDEOS = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".mts", ".wmv", ".flv")
+VIDEOS = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".mts", ".wmv", ".flv")
 # The module and function that read each kind of file; a module is imported when first needed.
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".xlsx", ".gz"), "table.read_face_table"),
-    **dict.fromkeys(_VIDEOS, "video.read_video"),
+    **dict.fromkeys(VIDEOS, "video.read_video"),
     **dict.fromkeys(sorted(image.SUFFIXES), "video.read_photograph"),
 }
 
@@ -25,7 +25,7 @@ def recognises(path: Path) -> bool:
     """Whether a file is a video or a table of action units. A picture may be a stimulus instead."""
     from affectkit.io.face import table
 
-    return path.suffix.lower() in _VIDEOS or table.recognises(path)
+    return path.suffix.lower() in VIDEOS or table.recognises(path)
 
 
 def read_face(path: str | Path, options: FaceOptions | None = None) -> Face:

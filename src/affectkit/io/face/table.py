@@ -22,6 +22,7 @@ _ACTION_UNIT = re.compile(r"au[_ ]?(\d+)(?:[_ .]([rc]))?")
 _LANDMARKS = [f"{axis}_{point}" for point in range(N_LANDMARKS) for axis in "xy"]
 _BOX = ["facerectx", "facerecty", "facerectwidth", "facerectheight"]
 _OPENFACE_POSE = {"pitch": "pose_rx", "yaw": "pose_ry", "roll": "pose_rz"}
+_LOST_CODES = (-9999, -999, -99, -1, 999, 9999)
 _SCORES = ("confidence", "facescore")
 _TIME_UNIT = rf"([\W_]*({'|'.join(UNIT_SPELLINGS.values())}|μs)\W*)?"
 _TIME_COLUMNS = (f"time_?stamps?{_TIME_UNIT}", f"time{_TIME_UNIT}", "onset")
@@ -123,6 +124,8 @@ def _is_measured(rows: pd.DataFrame) -> np.ndarray:
 def _shows_a_face(rows: pd.DataFrame, options: FaceOptions) -> np.ndarray:
     """OpenFace fills a failed frame with zeros or guesses; Py-Feat leaves it empty."""
     shown = rows[_BOX[0]].notna().to_numpy() if _BOX[0] in rows else _is_measured(rows)
+    if units := list(filter(_ACTION_UNIT.fullmatch, rows.columns)):
+        shown = shown & ~rows[units].isin(_LOST_CODES).all(axis=1).to_numpy()
     if "success" in rows:
         shown = shown & (rows["success"] == 1).to_numpy()
     for score in rows.columns.intersection(_SCORES):

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,15 @@ _REMEDY = "Copy it again from the camera, or convert it to MP4."
 _CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf,flv"}
 
 
+def _open(path: Path) -> Any:
+    return av.open(str(path.absolute()), options=_CONTAINERS, metadata_errors="replace")
+
+
 def grey_frames(path: Path, notes: list[str]) -> Iterator[tuple[float, np.ndarray]]:
     """Yield each frame's time from the first frame, and its pixels; add any damage to `notes`."""
     first_s, last_s = None, -np.inf
     try:
-        with av.open(
-            str(path.absolute()), options=_CONTAINERS, metadata_errors="replace"
-        ) as container:
+        with _open(path) as container:
             for time_s, frame in _decode(path, container, notes):
                 if time_s <= last_s:
                     notes.append("Video frames whose times do not rise were left out.")
@@ -73,6 +76,13 @@ def _decode(path: Path, container: Any, notes: list[str]) -> Iterator[tuple[floa
                 yield float(stamp * stream.time_base), frame
     if n_packets < stream.frames - 1:
         notes.append("A video ends sooner than its header says, and was read as far as it goes.")
+
+
+def stated_length_s(path: Path) -> float | None:
+    """A video's length by its container, without decoding it."""
+    with suppress(av.FFmpegError), _open(path) as container:
+        return container.duration and container.duration / av.time_base
+    return None
 
 
 def read_video(path: Path, options: FaceOptions) -> Face:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from affectkit.errors import InputError, listed
+from affectkit.errors import InputError, error_context, listed
 from affectkit.io.gaze import directions
 from affectkit.io.gaze.columns import (
     Columns,
@@ -23,7 +23,14 @@ from affectkit.io.gaze.columns import (
 from affectkit.io.gaze.options import GazeOptions
 from affectkit.io.gaze.raw import RawGaze
 from affectkit.io.tables import NUMBER, SampleFile, is_missing
-from affectkit.io.timestamps import UNIT_SPELLINGS, UNITS_PER_SECOND, holds_dates, named_time_unit
+from affectkit.io.timestamps import (
+    UNIT_SPELLINGS,
+    UNITS_PER_SECOND,
+    counts_rows,
+    holds_dates,
+    named_time_unit,
+    refuse_count,
+)
 
 HEADER_NAMES = ("time", "x_deg", "y_deg", "pupil_mm", "x", "y", "pupil", "onset", "duration")
 EYE_WORDS = {"left_": "(l|left)(eye)?", "right_": "(r|right)(eye)?", "": ""}
@@ -240,6 +247,10 @@ def _add_time(
     if "time" in roles:
         plain = column_key(roles["time"]) == "time"
         unit = "s" if plain else named_time_unit(roles["time"])
+        if not (unit or options.time_unit) and counts_rows(pd.Series(columns["time"])):
+            with error_context(path):
+                rate_hz = options.rate_hz or refuse_count(roles["time"], "gaze")
+            columns["time"], unit = columns["time"] / rate_hz, "s"
         time_to_seconds(columns, unit, path, options, notes)
     elif options.rate_hz:
         columns["time"] = np.arange(len(columns["line"])) / options.rate_hz

@@ -29,6 +29,7 @@ Events = Mapping[str, Any]
 """Some of `EVENT_COLUMNS`, each an array or one value for all."""
 
 PLAUSIBLE_PUPIL_MM = (0.5, 15)
+USUAL_CODES = (-99999, -32768, -32767, -9999, -999, 9999, 32767, 65535, 99999)
 BLINK_NOTE = "What the device measured during its own blinks counts as lost."
 
 LONGEST_GAP_S = 24 * 3600
@@ -199,6 +200,7 @@ def _blank_lost(raw: RawGaze, codes: tuple[float, ...]) -> None:
             # Here 0, 0 is a likely place to look, so the pupil must be lost too.
             pupils = [raw.pupils[eye]] if eye in raw.pupils else list(raw.pupils.values())
             coded &= np.isnan(pupils).all(axis=0) if pupils else False
+        coded |= (x == y) & np.isin(x, USUAL_CODES)
         coded |= np.isin(x, codes) | np.isin(y, codes) | (np.abs(x) + np.abs(y) > 1e7)
         points[coded | np.isnan(x + y)] = np.nan
         blanked |= bool(coded.any())
