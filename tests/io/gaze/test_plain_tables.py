@@ -138,3 +138,10 @@ def test_fixations_that_are_counted_in_samples_are_not_read_as_milliseconds(read
     with pytest.raises(InputError, match=r"counts samples.*time_unit"):
         read(text)
     assert_allclose(read(text, time_unit="s").events["duration_s"], [15, 24])
+
+
+def test_a_separator_of_thousands_does_not_shorten_an_event(read):
+    text = "onset,duration,x_deg,y_deg\n0,250,1,2\n0.3,400,1,2\n0.8,{},1,2\n"
+    with pytest.raises(InputError, match=r"line 4.*separator of thousands"):
+        read(text.format('"1,200"'))
+    assert_allclose(read(text.format(1200)).events["duration_s"], [0.25, 0.4, 1.2])

@@ -148,6 +148,7 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
     # A row of units says what `time [ms]` would have said.
     roles = {role: f"{name} {file.unit_of(name)}".strip() for role, name in roles.items()}
     if "duration" in roles and "time" in roles:
+        _refuse_thousands(columns, roles, file.path)
         _time_events(columns, roles, file.path, options)
         raw = from_events(columns, file.path, notes)
         set_units(raw, columns, roles, options)
@@ -208,6 +209,19 @@ def _evident_unit(axes: list[np.ndarray], raw: RawGaze) -> str:
 def too_long_for_seconds(durations: np.ndarray) -> bool:
     """Whether most of these durations of eye events must be in a smaller unit."""
     return bool((durations > LONGEST_USUAL_EVENT_S).sum() > len(durations) / 2)
+
+
+def _refuse_thousands(columns: Columns, roles: Roles, path: Path) -> None:
+    """In a column of whole milliseconds, a spreadsheet's 1,200 would be read as 1.2."""
+    for role in "time", "duration":
+        values = columns[role]
+        large = values[values >= 100]
+        is_odd = (values < 10) & (values % 1 > 0)
+        if len(large) > 1 and not (large % 1).any() and is_odd[np.argmax(values >= 100) :].any():
+            raise InputError(
+                f"{path}, line {columns['line'][is_odd][-1]}: '{roles[role]}' seems to have a "
+                "separator of thousands. Save the column without such separators."
+            )
 
 
 def _time_events(columns: Columns, roles: Roles, path: Path, options: GazeOptions) -> None:
