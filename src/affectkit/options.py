@@ -143,6 +143,10 @@ class TrainOptions(FeatureOptions):
     memory: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
 
     @property
+    def selection(self) -> Selection:
+        return super().selection._replace(for_models=True)
+
+    @property
     def memory_s(self) -> float:
         """By default only `--window` brings a memory; a network's own windows stay as designed."""
         if self.memory is not None:

@@ -20,11 +20,12 @@ Facts = Mapping[str, Any]
 
 
 class Selection(NamedTuple):
-    """What the user chose with `--channels`, `--bands` and `--window`."""
+    """What the user chose with `--channels`, `--bands` and `--window`, and for what purpose."""
 
     channels: tuple[str, ...] = ()
     bands: tuple[str, ...] = ()
     window_s: float | None = None
+    for_models: bool = False
 
 
 @dataclass(frozen=True, eq=False)

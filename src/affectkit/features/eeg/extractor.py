@@ -25,6 +25,7 @@ from affectkit.signals.eeg.preprocessing.artifacts import (
     recorded_seconds,
 )
 from affectkit.signals.eeg.preprocessing.pipeline import (
+    SHORTEST_FOR_ICA_S,
     CleanEEG,
     WindowLog,
     clean,
@@ -54,6 +55,13 @@ FEWEST_SAMPLES = 12
 BREAK_MARGIN_S = 0.05
 NEAR_RATE = 0.03  # A rate fitted to time stamps strays this far from the device's own.
 BATCH_VALUES = 2**19
+# Among fewer electrodes an eye component holds much of the brain's signal too, and another part of
+# it in each file. That misleads a model more than blinks do, which it can learn to pass over.
+FEWEST_FOR_MODELS_ICA = 19
+EYES_KEPT = (
+    f"Eye artefacts were left in: with under {FEWEST_FOR_MODELS_ICA} electrodes, ICA costs a model "
+    "too much of the signal. To remove them, set remove_eyes = true under [cleaning]."
+)
 SEQUENCES = ("raw", "de_steps", "grid_steps")
 
 
@@ -69,6 +77,7 @@ class EEGExtractor(Extractor):
 
     `cap` is the preprocessing that `calibrated` fitted to one person; only windows use it.
     A saved model that can judge the result `interpolates_absent` electrodes.
+    For models, a small cap `keeps_eyes` where `remove_eyes` is left on "auto".
     """
 
     SETS: ClassVar[tuple[str, ...]] = tuple(SETS)
@@ -85,6 +94,7 @@ class EEGExtractor(Extractor):
     baseline_s: float | None = None
     cap: FittedPreprocessing | None = None
     interpolates_absent: bool = False
+    keeps_eyes: bool = False
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -104,6 +114,7 @@ class EEGExtractor(Extractor):
             bands=parse_bands(selection.bands),
             cleaning=cleaning,
             baseline_s=config.table("markers", MarkerOptions).baseline_s,
+            keeps_eyes=selection.for_models and cleaning.remove_eyes == "auto",
         )
 
     @property
@@ -153,7 +164,9 @@ class EEGExtractor(Extractor):
             is_needed = needs_high_pass([one["offset_uv"] for one in facts.values()])
             high_pass_hz = DRIFT_HZ if is_needed else False
         hums_hz = Counter(one["mains_hz"] for one in facts.values() if one["mains_hz"])
+        keeps_eyes = self.keeps_eyes and len(known) < FEWEST_FOR_MODELS_ICA
         cleaning = {"bad_channels": bad, "high_pass_hz": high_pass_hz}
+        cleaning |= {"remove_eyes": False} if keeps_eyes else {}
         update = {
             "channels": channels,
             "rate_hz": float(rate_hz),
@@ -161,6 +174,7 @@ class EEGExtractor(Extractor):
             "reference": _reference(self.cleaning.reference, shared),
             "mains_hz": max(hums_hz, key=hums_hz.__getitem__, default=0.0),
             "cleaning": self.cleaning.model_copy(update=cleaning),
+            "keeps_eyes": keeps_eyes,
             "notes": notes,
         }
         return self.model_copy(update=update)
@@ -177,6 +191,8 @@ class EEGExtractor(Extractor):
         notes = recording.notes + self.notes
         if unused := [name for name in recording.channels if name not in self.channels]:
             notes += (detailed("Some EEG channels give no features.", listed(unused)),)
+        if self.keeps_eyes and self.window_s is None and recording.duration_s >= SHORTEST_FOR_ICA_S:
+            notes += (EYES_KEPT,)
         recording = replace(recording, notes=notes)
         if self.window_s is None:
             return clean(recording, self.cleaning, self.output)
