@@ -10,8 +10,11 @@ import affectkit as ak
 from affectkit.features.eeg.extractor import EEGExtractor
 from affectkit.features.eeg.sets import SETS, Rows
 from affectkit.features.extractor import Trial
-from affectkit.models.auto import PREFERRED_SETS
+from affectkit.models.auto import PREFERRED_SETS, SPECTRA
+from affectkit.options import FeatureOptions, TrainOptions
 from affectkit.signals.eeg.bands import DEFAULT_BANDS
+from affectkit.study.config import Config
+from tests.eeg_signals import CAP, blinks, brain, recording
 from tests.studies import CHANNELS, RATE_HZ, in_memory, noisy_trial, tone
 
 VIEWS = PREFERRED_SETS["eeg"]
@@ -30,7 +33,7 @@ def noise(seconds=20):
 
 
 def test_a_sine_has_the_log_of_half_its_squared_amplitude():
-    samples = np.tile(tone(11, 10, seconds=4), (4, 1))
+    samples = np.outer([1, -1, 1, -1], tone(11, 10, seconds=4))
     assert measure("log_power", samples)[2] == pytest.approx(np.log(50), abs=0.01)
     assert measure("power_change", samples)[2] == pytest.approx(0, abs=0.01)
     assert measure("relative_spectrum", samples)[:, 0].argmax() + 1 == 11
@@ -45,9 +48,21 @@ def test_one_artefact_moves_log_power_far_less_than_entropy():
 
 
 @pytest.mark.parametrize("name", ["relative_power", "relative_spectrum", "power_change"])
-def test_relative_sets_ignore_each_channels_gain(name):
-    gained = noise() * np.c_[[1, 3, 0.2, 7]]
-    np.testing.assert_allclose(measure(name, gained), measure(name, noise()), atol=1e-4)
+def test_relative_sets_ignore_the_gain(name):
+    np.testing.assert_allclose(measure(name, 7 * noise()), measure(name, noise()), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", SPECTRA)
+def test_spectra_are_the_same_in_any_reference(name):
+    against_o2 = noise() - noise()[3]
+    np.testing.assert_allclose(measure(name, against_o2), measure(name, noise()), atol=1e-4)
+
+
+@pytest.mark.parametrize("lost", [[False], [False, False], [False, True, True]])
+def test_too_few_channels_for_an_average_keep_their_reference(lost):
+    rows = rows_of(np.tile(tone(11, 10, seconds=4), (len(lost), 1)), CHANNELS[: len(lost)])
+    values = SETS["log_power"](replace(rows, lost=np.array([lost]))).values
+    assert values[0, 2, 0] == pytest.approx(np.log(50), abs=0.01)
 
 
 def test_change_of_power_does_not_tell_the_length_of_a_trial_that_drifts():
@@ -70,12 +85,11 @@ def test_a_lost_channel_leaves_the_values_that_the_others_give_alone(name):
 
 
 def test_a_baseline_applies_to_every_view():
-
     before = noise(4)
-    recording = in_memory(np.hstack([before, 2 * before]))
+    eeg = in_memory(np.hstack([before, 2 * before]))
     extractor = EEGExtractor(sets=VIEWS, baseline_s=4)
-    extractor = extractor.resolved({"file": extractor.inspect(recording)})
-    blocks = extractor.measure(extractor.prepare(recording), Trial(4, np.array([4.0]), 4)).blocks
+    extractor = extractor.resolved({"file": extractor.inspect(eeg)})
+    blocks = extractor.measure(extractor.prepare(eeg), Trial(4, np.array([4.0]), 4)).blocks
     assert blocks["log_power"].values == pytest.approx(np.log(4), abs=1e-3)
     for name in ("relative_power", "relative_spectrum"):
         assert blocks[name].values == pytest.approx(0, abs=1e-3)
@@ -93,3 +107,23 @@ def test_a_baseline_applies_to_every_view():
 def test_views_that_do_not_suit_the_options_are_left_out(options, left_out):
     table = pd.DataFrame({"subject": "p", "eeg": [in_memory(noise(4))]})
     assert set(VIEWS) - set(ak.extract_features(table, sets=VIEWS, **options).blocks) == left_out
+
+
+@pytest.mark.parametrize(
+    ("options", "channels", "remove_eyes", "is_removed"),
+    [
+        (TrainOptions(), CAP[:8], "auto", False),
+        (TrainOptions(), CAP[:8], True, True),
+        (TrainOptions(), CAP, "auto", True),
+        (FeatureOptions(), CAP[:8], "auto", True),
+    ],
+)
+def test_only_models_of_a_small_cap_keep_its_blinks(options, channels, remove_eyes, is_removed):
+    truth, artefact = brain(30, channels=channels), blinks(30, channels=channels)
+    eeg = recording(truth + artefact, channels=channels)
+    config = Config(tables={"cleaning": {"remove_eyes": remove_eyes}})
+    extractor = EEGExtractor.configure(("de",), config, options.selection)
+    cleaned = extractor.resolved({"file": extractor.inspect(eeg)}).prepare(eeg)
+    left = (cleaned.samples_uv - truth)[0] @ artefact[0] / (artefact[0] @ artefact[0])
+    assert left == pytest.approx(0 if is_removed else 1, abs=0.15)
+    assert any("left in" in note for note in cleaned.notes) != is_removed

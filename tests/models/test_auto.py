@@ -5,7 +5,7 @@ import pytest
 import affectkit as ak
 from affectkit.evaluation.results import ALL_INPUTS
 from affectkit.features.blocks import Block, Features
-from affectkit.models.auto.stacking import worth_weighing
+from affectkit.models.auto.stacking import stacking_weights, worth_weighing
 from affectkit.models.calibration import Calibration
 from affectkit.simulate.gaze import simulate_gaze
 from affectkit.simulate.study import simulate_study
@@ -126,3 +126,15 @@ def test_an_input_of_noise_is_not_weighed_beside_one_that_holds_up():
     scores = random.standard_normal((3, 200, 2)) + np.reshape([1, 0, 1], (3, 1, 1)) * errors
     kept = worth_weighing(scores, np.array(["eeg", "gaze", "body"]), errors, np.arange(200) // 20)
     assert kept.tolist() == [True, False, True]
+
+
+def test_weights_stay_near_equal_on_slight_evidence_and_part_on_much():
+    def shares(trials):
+        targets = np.eye(2)[np.arange(trials) % 2]
+        scores = np.random.default_rng(0).standard_normal((4, trials, 2))
+        scores[0] += 0.6 * targets
+        weights = stacking_weights(scores, targets, np.ones(trials))
+        return weights / weights.sum()
+
+    assert shares(30).min() > 0.1
+    assert shares(2000)[0] > 0.85

@@ -22,6 +22,8 @@ STEP_S = 0.5
 STEPS_PER_TRIAL = 12
 BROADBAND_HZ = (1, 45)
 EVOKED_STEPS = 16
+# Against their mean, two channels only mirror each other.
+FEWEST_FOR_AVERAGE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,12 @@ class Rows:
 
     @cached_property
     def log_spectra(self) -> LogSpectra:
-        return log_spectra(self.own_uv, self.rate_hz, self.bands, self.usable)
+        """Against the mean of the channels, since the reference's own signal blurs them all."""
+        samples_uv = self.own_uv
+        if len(self.channels) >= FEWEST_FOR_AVERAGE:
+            count = self.kept.sum(axis=-1, keepdims=True, dtype=np.float32)
+            samples_uv = samples_uv - (self.kept * (count > 1) / count.clip(1)) @ samples_uv
+        return log_spectra(samples_uv, self.rate_hz, self.bands, self.usable)
 
     @cached_property
     def kept(self) -> np.ndarray:

@@ -33,16 +33,9 @@ from affectkit.models.scaling import class_weights
 from affectkit.models.splits import inner_groups
 
 # Covariances hold band power too, but have so many columns that a local change is lost in them.
-# These sets count in the joint model of EEG, and get ridge models of their own only from this many
-# training trials, since every further model is one more chance to fit noise.
-FEWEST_TRIALS = {
-    "scalp_power": 0,
-    "log_power": 100,
-    "relative_power": 100,
-    "relative_spectrum": np.inf,
-    "power_change": np.inf,
-}
-PREFERRED_SETS = {"eeg": ("de", "log_covariance", "evoked", *FEWEST_TRIALS)}
+# Beside other sets these get plain ridge models alone: each model is one more chance to fit noise.
+SPECTRA = ("scalp_power", "log_power", "relative_power", "relative_spectrum", "power_change")
+PREFERRED_SETS = {"eeg": ("de", "log_covariance", "evoked", *SPECTRA)}
 LONGEST_EVENT_S = 10.0
 PENALTIES = (0.03, 0.3, 3.0, 30.0)
 INNER_FOLDS = 30
@@ -72,6 +65,16 @@ class Expert(NamedTuple):
 
     terms: list[Term]
     held_out: np.ndarray
+
+
+class Runs(NamedTuple):
+    """What an expert is fitted on: trials, or means of their windows. `of_row` numbers them."""
+
+    of_row: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+    people: np.ndarray
 
 
 class Auto(Model):
@@ -113,6 +116,7 @@ class Auto(Model):
             trials = np.bincount(self.people, self.shares)[self.people]
             self.weights = self.weights * (1 - 1 / np.maximum(trials, 2))
         self.training, self.views = training, list(_views(features))
+        self.runs: dict[bytes, Runs] = {}
         self.experts = [expert for view in self.views for expert in self._experts(view)]
         self.joint_experts: dict[tuple[View, ...], Expert] = {}
         self.mix = np.average(self.targets, axis=0, weights=self.shares)
@@ -178,10 +182,9 @@ class Auto(Model):
         return np.where((self.mix == 0) & bool(self.task.categories), NEVER_LOGIT, 0.0)
 
     def _experts(self, view: View) -> Iterator[Expert]:
-        fewest = FEWEST_TRIALS.get(view.block.removesuffix(UNCENTRED))
-        if fewest is not None and sum(one.input == view.input for one in self.views) > 1:
-            if self.shares.sum() >= fewest:
-                yield self._expert([view])
+        is_alone = sum(one.input == view.input for one in self.views) == 1
+        if view.block.removesuffix(UNCENTRED) in SPECTRA and not is_alone:
+            yield self._expert([view])
             return
         yield self._expert([view], single_columns=True)
         if len(view.mean) <= MOST_RBF_COLUMNS:
@@ -200,6 +203,22 @@ class Auto(Model):
             experts.append(self.joint_experts[views])
         return experts
 
+    def _runs(self, present: np.ndarray) -> Runs:
+        """Most views have the same rows, so these are worked out once."""
+        if (key := present.tobytes()) in self.runs:
+            return self.runs[key]
+        rows = self.training.features.rows[present]
+        first = _starts_of_runs(rows["trial_id"].to_numpy(), self.labels[present])
+        of_row = np.searchsorted(first, np.arange(len(rows)), side="right") - 1
+        rows, places = rows.iloc[first], np.flatnonzero(present)[first]
+        labels, targets, people = self.labels[places], self.targets[places], self.people[places]
+        weights = class_weights(labels) if self.task.categories else np.ones(len(labels))
+        if self.task.categories:
+            targets = targets - np.average(targets, axis=0, weights=weights)
+        targets = without_imbalance(less_means(targets, people, self.demeaning), weights, rows)
+        self.runs[key] = Runs(of_row, targets, weights, inner_groups(rows, INNER_FOLDS), people)
+        return self.runs[key]
+
     def _expert(self, views: Sequence[View], single_columns: bool = False) -> Expert:
         features = self.training.features
         presence = np.array([features[view.block].present for view in views])
@@ -207,24 +226,13 @@ class Auto(Model):
         # The intercept goes with the view that is missing least often.
         views = [views[at] for at in np.argsort(presence.sum(axis=1), kind="stable")]
         values = [_rows_of(features[view.block], present) for view in views]
-        rows = features.rows[present]
-        first = _starts_of_runs(rows["trial_id"].to_numpy(), self.labels[present])
-        run = np.searchsorted(first, np.arange(len(rows)), side="right") - 1
+        run, targets, weights, groups, people = self._runs(present)
         designs = [view.pooled(own, run) for view, own in zip(views, values, strict=True)]
         widths, pooled = [design.shape[1] - 1 for design in designs], side_by_side(designs)
         del designs
-        labels = self.labels[present][first]
-        weights = class_weights(labels) if self.task.categories else np.ones(len(labels))
-        targets = self.targets[present][first]
-        if self.task.categories:
-            targets = targets - np.average(targets, axis=0, weights=weights)
         root = np.sqrt(weights, dtype=np.float32)[:, None]
-        groups = inner_groups(rows.iloc[first], INNER_FOLDS)
-        people = self.people[present][first]
         if self.demeaning:
             pooled[:, :-1] = less_means(pooled[:, :-1], people, self.demeaning)
-            targets = less_means(targets, people, self.demeaning)
-        targets = without_imbalance(targets, weights, rows.iloc[first])
         pooled *= root
         coefficients, unseen = ridge_path(pooled, targets * root, groups, PENALTIES)
         unseen /= root
@@ -243,7 +251,7 @@ class Auto(Model):
         terms = list(map(Term, views, apart(coefficients, widths)))
         held_out = np.zeros((len(unseen), *self.targets.shape))
         held_out[:, present] = with_means(unseen, people, self.demeaning)[:, run]
-        if len(pooled) < len(rows):
+        if len(pooled) < len(run):
             # A single window is noisier than its run's mean, and its probability must show that.
             of_runs = with_means(pooled @ coefficients / root, people, self.demeaning)
             held_out[:, present] -= of_runs[:, run]

@@ -35,7 +35,8 @@ def ridge_path(
     residuals = targets - components @ loadings.astype(components.dtype)
     if wide:
         duals = residuals / np.reshape(penalties, (-1, 1, 1))
-        coefficients = design.T @ duals.astype(design.dtype)
+        # One pass over the design serves all penalties.
+        coefficients = np.tensordot(duals.astype(design.dtype), design, (1, 0)).mT
     else:
         coefficients = vectors @ loadings
 
@@ -99,21 +100,21 @@ def univariate_average(
 def _sums(design: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
     ones = design[:, -1] / INTERCEPT
     squares = np.einsum("rc,rc->c", design, design)
-    return ones @ design, squares, design.T @ targets, np.sum(targets**2, axis=0)
+    return ones @ design, squares, targets.T @ design, np.sum(targets**2, axis=0)
 
 
 def _coefficients(
     sums: np.ndarray, squares: np.ndarray, products: np.ndarray, target_squares: np.ndarray
 ) -> np.ndarray:
-    count, totals = sums[-1] / INTERCEPT, products[-1] / INTERCEPT
+    count, totals = sums[-1] / INTERCEPT, products[:, -1] / INTERCEPT
     means = sums[:-1] / count
-    products = products[:-1] - np.outer(means, totals)
-    slopes = products / (squares[:-1] - count * means**2 + 1e-6)[:, None]
+    products = products[:, :-1] - np.outer(totals, means)
+    slopes = products / (squares[:-1] - count * means**2 + 1e-6)
     contrasts = max(1, len(totals) - 1)
     variance = np.sum(target_squares - totals**2 / count) / contrasts + 1e-9
-    unexplained = 1 - np.clip(np.sum(slopes * products, axis=1) / variance, 0, MOST_EXPLAINED)
+    unexplained = 1 - np.clip(np.sum(slopes * products, axis=0) / variance, 0, MOST_EXPLAINED)
     # The log Bayes factor by BIC, against prior odds that one of the columns matters.
     evidence = -(count * np.log(unexplained) + contrasts * np.log(max(count, 1))) / 2
     chances = expit(evidence - np.log(len(means)))
-    slopes *= (chances / unexplained / max(1, chances.sum()))[:, None]
-    return np.vstack([slopes, -means @ slopes / INTERCEPT])
+    slopes *= chances / unexplained / max(1, chances.sum())
+    return np.column_stack([slopes, -slopes @ means / INTERCEPT]).T

@@ -11,6 +11,8 @@ LEAST_WEIGHT = 1e-4
 # beyond `FIRM_UP_TO`, so that a clear effect still gets the probabilities that it deserves.
 CLASS_PENALTY, FIRM_UP_TO = 20.0, 0.5
 LEAST_SIZE = 0.03
+# Noise alone often gains this much log-likelihood, so such weights go half the way to equal ones.
+LUCKY_GAIN = 3.0
 CLEAR_T = 2.0
 # For ratings, an L2 penalty averages the settings that did about equally well.
 PENALTY = 0.25
@@ -45,7 +47,10 @@ def stacking_weights(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
 
     start = sizes / len(scores)
     bounds = [(LEAST_WEIGHT, None)] * len(scores)
-    return minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x / sizes
+    fitted = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B")
+    gain = weights.sum() * max(np.log(targets.shape[1]) - fitted.fun, 0)
+    doubt = 0 if is_rating else LUCKY_GAIN / (LUCKY_GAIN + gain)
+    return ((1 - doubt) * fitted.x + doubt * fitted.x.mean()) / sizes
 
 
 def worth_weighing(
