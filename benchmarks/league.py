@@ -17,6 +17,10 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import affectkit as ak
+from affectkit.evaluation.cross_validation import cross_validate
+from affectkit.evaluation.evaluate import prepare
+from affectkit.evaluation.request import Request
+from affectkit.options import EvaluateOptions
 from benchmarks.harness import REAL_DATA
 from tests.studies import described
 
@@ -35,44 +39,58 @@ TASKS = (
 )
 TIME_LOCKED = ("picture_matching",)
 SHRINKAGE = 0.05
+TREES = 50
 
 
-def tangent_space(study, target):
+def tangent_space(problem):
     """pyRiemann's tangent space of the covariance summed over bands, with logistic regression.
 
-    It has its own loop, because `evaluate` standardises what it gives to an estimator.
+    It has its own loop, because a model standardises what it gives to an estimator.
     """
-    features = ak.extract_features(study, sets="covariance", jobs=1)
-    matrices = np.nan_to_num(features["covariance"].values).sum(axis=1, dtype=float)
+    matrices = np.nan_to_num(problem.features["covariance"].values).sum(axis=1, dtype=float)
     level = np.einsum("rcc->r", matrices)[:, None, None] / matrices.shape[1] + 1e-6
     matrices = (1 - SHRINKAGE) * matrices + SHRINKAGE * level * np.eye(matrices.shape[1])
-    labels = study.trials[target].to_numpy(str)[features.trial_ids]
     pipeline = make_pipeline(
         TangentSpace(metric={"mean": "logeuclid", "map": "riemann"}),
         LogisticRegression(class_weight="balanced", max_iter=1000),
     )
-    people = features.rows["subject"]
+    labels, people = problem.labels, problem.features.rows["subject"]
     predicted = cross_val_predict(pipeline, matrices, labels, groups=people, cv=LeaveOneGroupOut())
     return 100 * balanced_accuracy_score(labels, predicted)
 
 
-def plain_scores(study, given):
-    has_eeg, has_windows = "eeg" in study.modalities, "window" in given
+def prepared(study, target, models, **options):
+    """`evaluate` up to its folds. Its test, controls and verdict would take most of the time."""
+    options = EvaluateOptions.parse(options | {"jobs": 1})
+    (evaluation,), _ = prepare(Request.read(study, [target], options), models, options)
+    return evaluation
+
+
+def scores(study, target, models, **options):
+    """By the names of `models`, which share one extraction."""
+    run = prepared(study, target, list(models.values()), **options)
+    return {
+        title: 100 * cross_validate(run.problem(name), run.folds, run.options, name).trials.headline
+        for title, name in zip(models, run.names, strict=True)
+    }
+
+
+def all_scores(study, target, **options):
+    if "--auto" in sys.argv:
+        return scores(study, target, {"auto": "auto"}, **options)
+    has_eeg, has_windows = "eeg" in study.modalities, "window" in options
     # The others take minutes on windows.
-    models = ("logistic",) if has_windows else ("logistic", "svm", "forest")
-    scores = {name: score(study, **given, model=name) for name in models}
+    slow = {} if has_windows else {"svm": "svm", "forest": f"forest:trees={TREES}"}
+    found = scores(study, target, {"auto": "auto", "logistic": "logistic"} | slow, **options)
     if has_eeg:
-        scores["band power"] = score(study, **given, model="logistic", sets="psd_relative")
-    if has_eeg and not has_windows and given["calibration"] == "none":
-        scores["tangent space"] = tangent_space(study, given["target"])
+        found |= scores(study, target, {"band power": "logistic"}, sets="psd_relative", **options)
+    if has_eeg and not has_windows and options["calibration"] == "none":
+        run = prepared(study, target, ["logistic"], sets="covariance")
+        found["tangent space"] = tangent_space(run.problem("logistic"))
     if study.name in TIME_LOCKED:
         lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5)
-        scores["waveform"] = score(study, **given, model=lda, sets="evoked")
-    return scores
-
-
-def score(study, **options):
-    return 100 * ak.evaluate(study, permutations=0, jobs=1, **options).score
+        found |= scores(study, target, {"waveform": lda}, sets="evoked", **options)
+    return found
 
 
 def main():
@@ -88,9 +106,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             study = ak.read_study(described(REAL_DATA / name, Path(folder)))
             for calibration in calibrations:
-                given = options | {"target": target, "calibration": calibration}
-                own = score(study, **given)
-                plain = {} if "--auto" in sys.argv else plain_scores(study, given)
+                plain = all_scores(study, target, calibration=calibration, **options)
+                own = plain.pop("auto")
                 leads.append(own - max(plain.values(), default=np.nan))
                 cells = " | ".join(f"{plain[one]:.1f}" if one in plain else "" for one in columns)
                 print(f"| {title} | `{calibration}` | {own:.1f} | {cells} | {leads[-1]:+.1f} |")
