@@ -82,14 +82,18 @@ def test_a_class_that_training_lacks_is_never_predicted():
     assert evaluate_columns(table, hold_out="trial").score == 1
 
 
+@pytest.mark.parametrize("calibration", ["none", "baseline"])
 @pytest.mark.parametrize(("seconds", "is_read"), [(1, True), (11, False)])
-def test_the_sign_of_an_evoked_response_is_read_in_short_trials_alone(seconds, is_read):
+def test_an_evoked_response_is_read_in_short_trials_alone(seconds, is_read, calibration):
     random, rows = np.random.default_rng(0), []
     for trial in range(60):
         samples = noisy_trial(random, seconds=seconds)
         samples[:, 32:64] += (-1) ** trial * 8 * np.hanning(32)
-        rows.append({"subject": trial // 20, "eeg": in_memory(samples), "label": "ab"[trial % 2]})
-    score = ak.evaluate(pd.DataFrame(rows), "label", permutations=0, jobs=1).score
+        if trial % 10 == 0:  # A rest, with a swing that would shift all its person's trials.
+            samples[:, 32:64] += 30 * (trial // 10 - 2.5) * np.hanning(32)
+        rows.append({"subject": trial // 10, "eeg": in_memory(samples), "label": "ab"[trial % 2]})
+    table = pd.DataFrame(rows).assign(baseline=np.arange(60) % 10 == 0)
+    score = ak.evaluate(table, "label", calibration=calibration, permutations=0, jobs=1).score
     assert score > 0.85 if is_read else score < 0.7
 
 

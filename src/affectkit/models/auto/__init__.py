@@ -295,10 +295,11 @@ class Auto(Model):
 def _views(features: Features) -> Iterator[View]:
     """The waveform counts only where the usual trial is short enough to be an event's response."""
     spans = features.spans
-    if "evoked" in features.blocks and len(features.blocks) > 1 and len(spans):
+    others = [name for name in features.blocks if name.removesuffix(UNCENTRED) != "evoked"]
+    if "evoked" in features.blocks and others and len(spans):
         spans = spans[spans["trial_id"].isin(features.trial_ids) & (spans["modality"] == "eeg")]
         if (spans["end_s"] - spans["onset_s"]).median() > LONGEST_EVENT_S:
-            features = features.only(name for name in features.blocks if name != "evoked")
+            features = features.only(others)
     for name, block in features.blocks.items():
         if (present := block.present).any():
             yield View.fit(name, block.input, _rows_of(block, present))

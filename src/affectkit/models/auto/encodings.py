@@ -11,7 +11,7 @@ from affectkit.features.blocks import Block, Features
 from affectkit.models.calibration import UNCENTRED
 
 USUAL_RESPONSE_UV = 10.0
-HOLD_GAIN_FREE_VALUES = ("log_covariance", "relative_power")
+COPIED_EEG = ("log_covariance", "relative_power", "evoked")
 
 
 class LightEffect(NamedTuple):
@@ -65,11 +65,12 @@ def soft_clip(block: Block) -> Block:
 def uncentred_copies(blocks: Mapping[str, Block]) -> dict[str, Block]:
     """Copies that calibration leaves alone, because centring on a rest also adds that rest's noise.
 
-    Of EEG only what no gain changes is copied, so that a rest still makes up for another amplifier.
+    Of EEG's powers only what no gain changes is copied, so that a rest still makes up for another
+    amplifier. A rest's waveform answers no event, and is nearly all noise.
     """
     copies = {
         name: block.select("matrix", ["correlation"]) if "matrix" in block.axes else block
         for name, block in blocks.items()
-        if block.level == "row" and (block.input != "eeg" or name in HOLD_GAIN_FREE_VALUES)
+        if block.level == "row" and (block.input != "eeg" or name in COPIED_EEG)
     }
     return {name + UNCENTRED: block for name, block in copies.items()}
