@@ -16,6 +16,8 @@ from benchmarks.harness import is_quick, show
 
 CLASSES = ("negative", "neutral", "positive")
 PEOPLE, WINDOWS, TRIALS, BANDS, CHANNELS = 15, 3394, 15, 5, 62
+# One network that passes over every window, as in the paper.
+PLAIN = {"members": 1, "batch_size": 64, "windows_per_epoch": 0}
 
 
 def seed_sized(people=PEOPLE, windows=WINDOWS):
@@ -50,7 +52,7 @@ def main():
     study = seed_sized(people, windows)
     for validation, remark in ((0, "all others train"), (0.2, "a fifth of the others validate")):
         start = time.perf_counter()
-        settings = AttGraphModel.SETTINGS(epochs=epochs, patience=0, validation=validation)
+        settings = AttGraphModel.SETTINGS(epochs=epochs, patience=0, validation=validation, **PLAIN)
         folds, scored = zip(*(split(study, person) for person in range(people)), strict=True)
         models = AttGraphModel(settings, Task(CLASSES)).fit_together(folds)
         score = np.mean([accuracy(*pair) for pair in zip(models, scored, strict=True)])

@@ -40,6 +40,7 @@ def assert_agrees(model, recordings, expected, path):
 @pytest.mark.parametrize("name", ["auto", *NETWORKS])
 def test_onnx_runtime_agrees_at_batch_sizes_1_and_64(name, trials, tmp_path):
     choice = name if name == "auto" else f"{name}{',' if ':' in name else ':'}epochs=2"
+    choice += "" if name in ("auto", "gazetrait") else ",members=1"
     ak.train(trials, "valence:5", choice, tmp_path / "model", jobs=1)
     model = ak.load(tmp_path / "model")
     predicted = model.predict_in_full(trials, partial=True, jobs=1)

@@ -1,9 +1,10 @@
-"""The model in `released/gaze` was trained by 0.1.0 on `write_gaze_study(people=6, seed=0)`."""
+"""The models in `released/gaze` were trained by 0.1.0 on `write_gaze_study` with seed 0."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import affectkit as ak
 from affectkit.signals.gaze.detection import find_events
@@ -37,10 +38,11 @@ def write_gaze_study(folder, people, seed, trials=8):
     (folder / "study.toml").write_text(SCREEN)
 
 
-def test_a_released_gaze_model_predicts_what_it_did(tmp_path):
+@pytest.mark.parametrize("name", ["gaze", "ictd", "gazetrait"])
+def test_a_released_gaze_model_predicts_what_it_did(name, tmp_path):
     write_gaze_study(tmp_path, people=1, seed=1)
-    then = pd.read_csv(RELEASED / "format1_gaze.csv")
-    now = ak.load(RELEASED / "format1_gaze.model").predict(tmp_path)
+    then = pd.read_csv(RELEASED / f"format1_{name}.csv")
+    now = ak.load(RELEASED / f"format1_{name}.model").predict(tmp_path)
     assert now["predicted"].tolist() == then["predicted"].tolist()
     np.testing.assert_allclose(now["p_alert"], then["p_alert"], atol=1e-3)
 

@@ -35,11 +35,13 @@ def test_importance_finds_the_planted_electrode_band_and_modality(found):
     assert tops == ["F4", "alpha", "eeg"]
 
 
-@pytest.mark.parametrize("model", ["logistic", "attgraph:epochs=6"])
+@pytest.mark.parametrize("model", ["logistic", "attgraph:members=1,epochs=6"])
 def test_importance_works_for_other_models(study, model):
     results = ak.explain(study, "valence:5", model, inputs="eeg", bands="theta,alpha", **OPTIONS)
     assert results.findings[0].explanations["electrode_importance"].index[0] == "F4"
-    assert ("attgraph_epochs_6_connections" in ak.figures(results)) == (model != "logistic")
+    assert ("attgraph_members_1_epochs_6_connections" in ak.figures(results)) == (
+        model != "logistic"
+    )
 
 
 def test_refits_find_the_planted_place(found):

@@ -9,7 +9,12 @@ from affectkit.simulate.study import simulate_study
 
 STRONG = {"eeg": 1.3, "gaze": 0.6, "face": 1.0}
 # Small enough to be quick; everything else is the default.
-SETTINGS = {"emfnn": "size=small,picture=colour", "forest": "trees=30", "boosting": "trees=20"}
+SETTINGS = {
+    "attgraph": "members=2,adapt_steps=10",
+    "emfnn": "size=small,picture=colour,members=2,patience=4",
+    **dict.fromkeys(("ictd", "emotrans"), "members=2"),
+    **{"forest": "trees=30", "boosting": "trees=20"},
+}
 
 
 def choice(name, epochs=None):

@@ -127,6 +127,10 @@ def _migrate_from_1(content: dict[str, Any]) -> None:
             view["inverse_std"], view["components"] = view.pop("gain"), view.pop("landmarks")
     for scaler in content["state"].get("scalers", {}).values():
         scaler["inverse_std"] = scaler.pop("gain")
+    if content["model"] in ("attgraph", "ictd", "emfnn", "emotrans", "gazetrait"):
+        # One network on the paper's inputs. The settings that it stored overrule the paper's.
+        own = {"fuse": "outputs"} if content["model"] == "ictd" else {}
+        content["state"]["settings"] |= {"paper": True, **own}
     if "estimator" in content["state"] and content["model"] != "own_estimator":
         from affectkit.models.frozen import freeze
 

@@ -151,6 +151,6 @@ class Model(ABC):
         """What the report may draw of a fitted model, given held-out rows, as JSON values.
 
         Known keys: `size` (parameters), `curves` ({name: a value per epoch}), `input_weights`
-        ({input: weight}) and `maps` ({title: {channel: value}}).
+        ({input: weight}), `maps` ({title: {channel: value}}) and `maps_by_class` ({class: maps}).
         """
         return {}

@@ -65,6 +65,19 @@ def attention(model: str, folds: Sequence[Mapping[str, Any]]) -> Iterator[Item]:
                 data = shares.sort_values(ascending=False).to_frame("share")
                 draw = partial(plots.bars, label="Share of attention")
             yield Chart(f"{model} {title}", caption, data.rename_axis("name"), draw)
+    by_class = [
+        {"title": title, "predicted": name, **weights}
+        for fold in folds
+        for name, maps in fold.get("maps_by_class", {}).items()
+        for title, weights in maps.items()
+    ]
+    for title, rows in pd.DataFrame(by_class).groupby("title") if by_class else ():
+        yield Chart(
+            f"{model} {title} by class",
+            f"{title} of {model}, by the class that it predicted for the held-out trials.",
+            rows.groupby("predicted").mean(numeric_only=True).T.rename_axis("name"),
+            partial(scalp.scalp_maps, unit="Weight"),
+        )
     if edges := [edge for fold in folds for edge in fold.get("connections", ())]:
         table = pd.DataFrame(edges, columns=["first", "second", "weight"])
         means = table.groupby(["first", "second"])["weight"].sum() / len(folds)

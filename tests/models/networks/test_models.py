@@ -16,6 +16,7 @@ from affectkit.models.networks.sequences import amplitude_spectra
 from affectkit.models.registry import build_model
 
 CHANNELS = ("F3", "F4", "O1", "O2")
+PAIRS = tuple(f"{one}-{other}" for at, one in enumerate(CHANNELS) for other in CHANNELS[at:])
 STEP_MEASURES = ("pupil", "saccade_amplitude", "eyes", "brows", "nose", "mouth")
 
 
@@ -27,6 +28,7 @@ BANDS = {"band": ("alpha", "beta"), "channel": CHANNELS}
 BLOCKS = {
     "de": ("eeg", BANDS),
     "psd": ("eeg", BANDS),
+    "log_covariance": ("eeg", {"band": ("alpha", "beta"), "pair": PAIRS}),
     "de_steps": ("eeg", {"step": numbered(4), **BANDS}),
     "gaze": ("gaze", {"feature": ("pupil_mean", "pupil_sd", "fixation_rate", "blink_rate")}),
     "eye_features": ("gaze", {"feature": ("pupil_x", "pupil_y", "dispersion", "blinks")}),
@@ -44,7 +46,7 @@ BLOCKS = {
     "person_columns": ("person_columns", {"column": ("openness",)}),
     "trial_columns": ("trial_columns", {"column": ("reaction_s",)}),
 }
-QUICK = "batch_size=16,learning_rate=0.003"
+QUICK = "members=1,batch_size=16,learning_rate=0.003"
 NAMES = ("ictd:width=16", "emfnn:size=small", "emotrans:width=16", "gazetrait:width=16")
 BASELINES = (
     *("dbn", "dcca", "lstm", "spectral_cnn", "cnn_transformer"),
@@ -98,14 +100,17 @@ SHIPPED_STEPS = offering(shipped={"gaze": ("eye_features", "eye_steps")})
         ("ictd:width=16", EVERYTHING, "gaze_steps"),
         ("ictd:width=16,iffn=false,cosine=false", EVERYTHING, "gaze"),
         ("ictd:width=16", SHIPPED, "eye_features"),
-        ("ictd:width=16,fuse=projections,cosine_weight=0.5", SHIPPED_STEPS, "eye_steps"),
+        ("ictd:width=16,fuse=projections", SHIPPED_STEPS, "eye_steps"),
         ("emfnn:size=small", offering("eeg"), "de_steps"),
         ("emfnn:size=small", offering("gaze", "image"), "eyes"),
         ("emfnn:size=small", offering("gaze", "image"), "embedding"),
         ("emfnn:size=small,picture=scratch", offering("image"), "pixels"),
         ("emfnn:size=small", offering("image", columns=["trial_columns"]), "trial_columns"),
         ("emfnn:size=small", SHIPPED, "eye_features"),
-        ("emotrans", offering("eeg", "face"), "psd"),
+        ("emotrans:paper=true", offering("eeg", "face"), "psd"),
+        ("emotrans", offering("eeg", "face"), "log_covariance"),
+        ("attgraph", offering("eeg"), "log_covariance"),
+        ("emfnn:size=small", offering("eeg"), "log_covariance"),
         ("emotrans", offering("eeg", "face"), "face_regions"),
         ("emotrans", offering("face"), "face_crops"),
         ("emotrans", SHIPPED, "de"),
@@ -140,7 +145,7 @@ def test_it_predicts_ratings_though_rows_and_blocks_are_missing(choice):
 @pytest.mark.parametrize("choice", NAMES + BASELINES)
 def test_33_rows_in_batches_of_32_train_and_one_row_is_predicted(choice):
     name, _, settings = choice.partition(":")
-    model = unfitted(f"{name}:{settings},epochs=1,batch_size=32,validation=0")
+    model = unfitted(f"{name}:{settings},members=1,epochs=1,batch_size=32,validation=0")
     training = simulate(model.needs(EVERYTHING).sets, [], rows=33)
     model.fit(training)
     (probabilities,) = model.predict(training.features.take(np.array([0])))
@@ -167,20 +172,20 @@ def test_a_model_names_the_signal_that_the_study_lacks(choice, inputs, wanted):
 
 def test_heads_that_do_not_divide_the_width_are_refused():
     with pytest.raises(InputError, match="multiple of heads=8"):
-        unfitted("ictd:width=20")
+        unfitted("ictd:paper=true,width=20")
 
 
 def test_the_small_size_changes_defaults_but_not_what_the_user_set():
-    small = unfitted("emfnn:size=small,learning_rate=0.5").settings
+    small = unfitted("emfnn:paper=true,size=small,learning_rate=0.5").settings
     assert (small.optimizer, small.learning_rate) == ("adam", 0.5)
-    assert unfitted("emfnn").settings.optimizer == "sgd"
+    assert unfitted("emfnn:paper=true").settings.optimizer == "sgd"
 
 
 def test_contrast_moves_the_overall_level_to_a_corner_and_keeps_a_pattern():
     features = simulate(["de"], [], rows=2).features
     features["de"].values[0] = 100
     features["de"].values[1] = [[1, -1, 0, 0], [-1, 1, 0, 0]]
-    grids = unfitted("emfnn:contrast=0.9").inputs(features)["eeg"].values
+    grids = unfitted("emfnn:paper=true,contrast=0.9").inputs(features)["eeg"].values
     assert grids[..., 0, 0].ravel() == pytest.approx([90, 90, 0, 0])
     assert grids[..., 1:, :].max(axis=(1, 2, 3, 4)) == pytest.approx([100 * 0.1 * 0.1, 1], rel=1e-4)
 
@@ -188,7 +193,7 @@ def test_contrast_moves_the_overall_level_to_a_corner_and_keeps_a_pattern():
 def test_ictd_selects_among_statistics_and_keeps_its_time_series():
     training = simulate(["pupil_steps", "gaze_steps", "gaze"], [])
     training.features["gaze"].values[:, [1, 2]] += 2 * training.labels[:, None]
-    scalers = fitted("ictd:width=16", training, epochs=1).scalers
+    scalers = fitted("ictd:paper=true,width=16", training, epochs=1).scalers
     assert (scalers["pupil_statistics"].inverse_std > 0).tolist() == [False, True]
     assert (scalers["gaze_statistics"].inverse_std > 0).tolist() == [True, False]
     assert scalers["pupil_steps"].inverse_std.all()
@@ -201,7 +206,9 @@ def test_the_cosine_loss_aligns_pupil_and_gaze():
         model = fitted(choice, training)
         return model.apply(model.module.with_cosine_loss, training.features)[0][1].item()
 
-    assert distance("ictd:width=16") < 0.1 < distance("ictd:width=16,cosine=false")
+    assert (
+        distance("ictd:width=16,cosine_weight=0.9") < 0.1 < distance("ictd:width=16,cosine=false")
+    )
 
 
 def test_emotrans_attends_to_the_action_unit_that_carries_the_class():

@@ -33,7 +33,7 @@ def simulate():
 def configure():
     def make(kind, *extra, classes=("a", "b"), calibration="none", seed=0, **settings):
         task = Task(classes, Calibration.parse(calibration), seed)
-        return kind(kind.SETTINGS(**settings), task, *extra)
+        return kind(kind.SETTINGS(**{"members": 1} | settings), task, *extra)
 
     return make
 

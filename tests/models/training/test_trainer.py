@@ -247,7 +247,7 @@ def test_a_restored_model_adapts_to_unlabelled_recordings_as_the_scored_one(
     simulate, fitted, configure
 ):
     fold, person = simulate(), simulate(people=1, seed=1)
-    settings = {"calibration": "unlabelled", "epochs": 8, "adapt_steps": 10}
+    settings = {"calibration": "unlabelled", "epochs": 8, "adapt_steps": 10, "members": 2}
     scored, restored = fitted(AttGraphModel, fold, **settings), configure(AttGraphModel, **settings)
     restored.restore(as_stored(scored.state()))
     one, other = (model.adapt(person.features, None) for model in (scored, restored))

@@ -9,12 +9,23 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from affectkit.features.blocks import Features
+from affectkit.features.blocks import Block, Features
+from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.networks.graphs import GraphModel, scalp_graph
+from affectkit.models.networks.inputs import default_sets
+from affectkit.models.networks.method import (
+    COVARIANCES,
+    VIEW_FEATURES,
+    VIEWS,
+    ElectrodeFeatures,
+    Method,
+    Shortcut,
+)
 from affectkit.models.networks.model import Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.objective import Outputs, with_noise
@@ -53,6 +64,17 @@ class Whitening(nn.Module):
         matrix = directions * gains @ directions.T
         spread = (eeg[::every].flatten(1) @ matrix).square().mean().sqrt()
         self.matrix.copy_(matrix / spread.clamp(min=1e-6))
+
+
+class ViewNodes(nn.Module):
+    """Gives each node some columns of its views as they are, and then a few learnt features."""
+
+    def __init__(self, bands: slice, features: ElectrodeFeatures) -> None:
+        super().__init__()
+        self.bands, self.features = bands, features
+
+    def forward(self, views: Tensor) -> Tensor:
+        return torch.cat([views[:, :, self.bands], self.features(views)], dim=2)
 
 
 class AttentionConvolution(nn.Module):
@@ -120,6 +142,7 @@ class AttGraph(nn.Module):
 
     A `fixed_graph`, shape (nodes, nodes) with self-loops, replaces the attention convolutions.
     Without `global_attention` the nodes are summed; if it is "uniform" they all weigh the same.
+    `views` take the whitening's place, and make the bands from wider inputs.
 
     >>> sum(weights.numel() for weights in AttGraph(nodes=62, bands=5, outputs=3).parameters())
     76529
@@ -135,9 +158,12 @@ class AttGraph(nn.Module):
         dense: Sequence[int] = (128, 64, 64),
         fixed_graph: Tensor | None = None,
         global_attention: Literal["uniform"] | bool = True,
+        views: ViewNodes | None = None,
+        shortcut: Shortcut | None = None,
     ) -> None:
         super().__init__()
-        self.whiten = Whitening(nodes * bands)
+        self.whiten = views or Whitening(nodes * bands)
+        self.shortcut = shortcut
         self.convolutions = nn.Sequential()
         for features in [bands] + [width] * (layers - 1):
             self.convolutions.append(
@@ -156,7 +182,7 @@ class AttGraph(nn.Module):
         self.dense.append(nn.Linear(dense[-1], outputs))
 
     def forward(self, eeg: Tensor) -> Tensor:
-        return self.classify(self.embed(self.whiten(eeg)))
+        return self.outputs(self.whiten(eeg)).logits
 
     def embed(self, whitened: Tensor) -> Tensor:
         """Z′ of (5), flattened: what both the dense layers and the domain classifier see."""
@@ -167,6 +193,13 @@ class AttGraph(nn.Module):
 
     def classify(self, embedding: Tensor) -> Tensor:
         return self.dense(self.gain * embedding)  # (6)
+
+    def outputs(self, whitened: Tensor) -> Outputs:
+        embedding = self.embed(whitened)
+        logits = self.classify(embedding)
+        if self.shortcut:
+            logits = logits + self.shortcut(whitened[:, :, -VIEW_FEATURES:])
+        return Outputs(logits, embedding)
 
     def attention(self, eeg: Tensor) -> dict[str, Tensor]:
         """`graph`, (batch, nodes, nodes), the mean over layers; and `nodes`, the weights β."""
@@ -182,50 +215,97 @@ class AttGraph(nn.Module):
 
 class AttGraphSettings(MethodSettings, AdversarialSettings):
     PAPER: ClassVar = {
-        **{"learning_rate": 0.01, "epochs": 40, "batch_size": 64, "validation": 0},
-        **{"noise": 0, "whiten": False, "class_weights": False},
+        "learning_rate": 0.01,
+        "epochs": 40,
+        "alpha": 0.1,
+        "noise": 0,
+        "whiten": False,
     }
 
+    alpha: NonNegativeFloat = 0.01
     noise: NonNegativeFloat = 0.8
     whiten: bool = True
+    shortcut: bool = True
+    """Whether the EEG's views also reach the output by a linear path."""
     width: PositiveInt = 8
     layers: PositiveInt = 2
     graph: Literal["attention", "fixed"] = "attention"
     global_attention: Literal["uniform"] | bool = True
 
 
-class AttGraphModel(GraphModel):
+class AttGraphModel(Method, GraphModel):
     """Attention draws a graph of the electrodes for every window; an adversary hides the person."""
 
     SETTINGS = AttGraphSettings
+    INPUTS = "eeg: covariance, power and waveform, or --set de, psd, dasm, rasm, dcau"
+
+    def needs(self, inputs: Inputs) -> Needs:
+        needs = super().needs(inputs)
+        if self.settings.paper or not inputs.offers("log_covariance"):
+            return needs
+        sets = default_sets(inputs, "eeg", VIEWS)
+        return Needs(sets) if set(sets) & set(COVARIANCES) else needs
+
+    @property
+    def views(self) -> dict[str, Block]:
+        """None beside any other set, since all nodes must have the same kind of features."""
+        views = super().views
+        return views if len(views) == len(self.axes) else {}
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(self.electrodes) if self.views else super().nodes
 
     def build(self, shapes: Shapes) -> AttGraph:
         nodes, bands = shapes["eeg"]
         own = self.settings.model_dump(include={"width", "layers", "global_attention"})
         fixed_graph = scalp_graph(self.nodes) if self.settings.graph == "fixed" else None
+        if self.views:
+            passed = self._relative_bands()
+            bands = passed.stop - passed.start + VIEW_FEATURES
+            own |= {"views": ViewNodes(passed, self.views_layer()), "shortcut": self.shortcut()}
         return AttGraph(nodes, bands, self.task.outputs, fixed_graph=fixed_graph, **own)
 
+    def _relative_bands(self) -> slice:
+        """The views' columns of power relative to both other bands and other electrodes."""
+        stop = 0
+        for name, view in self.views.items():
+            stop += view.values.shape[2]
+            if name == "relative_power":
+                return slice(stop - len(self.axes[name]["band"]), stop)
+        return slice(0, 0)
+
     def inputs(self, features: Features) -> dict[str, Input]:
+        if self.views:
+            return {"eeg": self.views_input(features)}
         # Noise comes after the whitening, which would otherwise magnify it.
         return {"eeg": replace(super().inputs(features)["eeg"], noisy=False)}
 
     def pretrain(self, inputs: Mapping[str, Tensor], classes: Tensor) -> None:
-        if self.settings.whiten:
+        if self.settings.whiten and not self.views:
             self.module.whiten.fit(inputs["eeg"], classes)
 
     def outputs(self, module: AttGraph, inputs: Mapping[str, Tensor]) -> Outputs:
-        embedding = module.embed(with_noise(module.whiten(inputs["eeg"]), self.settings.noise))
-        return Outputs(module.classify(embedding), embedding)
+        noise = self.settings.noise if isinstance(module.whiten, Whitening) else 0
+        return module.outputs(with_noise(module.whiten(inputs["eeg"]), noise))
 
     def details(self, features: Features) -> dict[str, Any]:
-        attention = self.average(self.module.attention, features)
+        attention = self.attention(features)
+        predicted = self.predict(features).argmax(axis=1)
+        by_class = {
+            self.task.classes[code]: self._maps(self.attention(features.take(predicted == code)))
+            for code in (np.unique(predicted) if self.task.categories else ())
+        }
+        maps = {"maps": self._maps(attention), "maps_by_class": by_class}
+        return super().details(features) | self.graph_details(attention["graph"]) | maps
+
+    def _maps(self, attention: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:
         by_node = {}
         if self.settings.graph == "attention":
             by_node["Graph attention"] = attention["graph"].mean(axis=0)
-        if self.settings.global_attention:
+        if self.settings.global_attention is True:
             by_node["Global attention"] = attention["nodes"]
-        maps = {
+        return {
             title: dict(zip(self.nodes, weights.tolist(), strict=True))
             for title, weights in by_node.items()
         }
-        return super().details(features) | self.graph_details(attention["graph"]) | {"maps": maps}

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from affectkit.features.blocks import Block, Features
@@ -25,7 +25,8 @@ from affectkit.models.networks.layers import (
     masked_mean,
     masked_softmax,
 )
-from affectkit.models.networks.model import NetworkModel, Shapes
+from affectkit.models.networks.method import VIEWS, ElectrodeFeatures, Method
+from affectkit.models.networks.model import Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.settings import MethodSettings, TransformerSettings
 from affectkit.signals.face.regions import REGIONS, action_unit_region
@@ -82,6 +83,18 @@ class FeatureTokens(nn.Module):
         # Dividing by √count keeps tokens with many features from dominating.
         counts = mask.sum(dim=2, keepdim=True).clamp(min=1)
         return embedded / counts.sqrt() + self.identity, mask.amax(dim=2)
+
+
+class ElectrodeTokens(nn.Module):
+    """A token for each electrode, from all of its views."""
+
+    def __init__(self, features: ElectrodeFeatures) -> None:
+        super().__init__()
+        self.features = features
+        self.identity = nn.Parameter(0.1 * torch.randn(features.weight[:, 0].shape))
+
+    def forward(self, views: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        return self.features(views) + self.identity, mask.squeeze(2)
 
 
 class CropToken(nn.Module):
@@ -171,10 +184,13 @@ class EmoTrans(nn.Module):
         cross_attention: bool = True,
         spatial_attention: bool = True,
         feature_attention: bool = True,
+        views: ElectrodeFeatures | None = None,
     ) -> None:
         super().__init__()
 
-        def tokeniser(shape: Sequence[int], of_face: bool) -> nn.Module:
+        def tokeniser(name: str, shape: Sequence[int], of_face: bool) -> nn.Module:
+            if views and name == "eeg_views":
+                return ElectrodeTokens(views)
             if len(shape) == 3:
                 return CropToken(shape[1], shape[2], width, spatial_attention)
             return FeatureTokens(shape[0], shape[1], width, feature_attention and of_face)
@@ -183,7 +199,10 @@ class EmoTrans(nn.Module):
         for modality, shapes in (("eeg", eeg), ("face", face)):
             if shapes:
                 self.streams[modality] = ModalityEncoder(
-                    {name: tokeniser(shape, modality == "face") for name, shape in shapes.items()},
+                    {
+                        name: tokeniser(name, shape, modality == "face")
+                        for name, shape in shapes.items()
+                    },
                     [AttentionBlock(width, heads, dropout) for _ in range(layers)],
                     AttentionBlock(width, heads, dropout)
                     if cross_attention and eeg and face
@@ -258,7 +277,7 @@ def _token_block(values: np.ndarray, tokens: Iterable[str], names: Iterable[str]
 
 
 class EmoTransSettings(MethodSettings, TransformerSettings):
-    PAPER: ClassVar = {"class_weights": False, "label_smoothing": 0}
+    PAPER: ClassVar = {"validation": 0.2, "patience": 20, "select_p": 0.05}
 
     width: int = Field(default=32, ge=2)
     dropout: float = Field(default=0.2, ge=0, lt=1)
@@ -266,15 +285,11 @@ class EmoTransSettings(MethodSettings, TransformerSettings):
     spatial_attention: bool = True
     feature_attention: bool = True
     crops: bool = True
-    epochs: PositiveInt = 60
     learning_rate: PositiveFloat = 2e-3
     noise: NonNegativeFloat = 0.3
-    patience: NonNegativeInt = 20
-    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
-    select_p: float = Field(default=0.05, gt=0, le=1)
 
 
-class EmoTransModel(NetworkModel):
+class EmoTransModel(Method):
     """EmoTrans: attention over EEG channels and face regions, and between the two."""
 
     SETTINGS = EmoTransSettings
@@ -283,7 +298,7 @@ class EmoTransModel(NetworkModel):
     def needs(self, inputs: Inputs) -> Needs:
         face = ["face_regions", "face_crops"] if self.settings.crops else ["face_regions"]
         sets = (
-            *default_sets(inputs, "eeg", PAPER_SETS),
+            *default_sets(inputs, "eeg", PAPER_SETS if self.settings.paper else VIEWS),
             *default_sets(inputs, "face", face),
             *offered_sets(inputs, ["action_units"]),
         )
@@ -293,8 +308,14 @@ class EmoTransModel(NetworkModel):
         return needs._replace(bands=PAPER_BANDS, cleaning=PAPER_CLEANING) if filters else needs
 
     def inputs(self, features: Features) -> dict[str, Input]:
-        tokens = token_blocks(features.blocks)
+        tokens = token_blocks(
+            {name: one for name, one in features.blocks.items() if name not in self.views}
+        )
         inputs = {name: Input(block.values, masked=True) for name, block in tokens.items()}
+        if self.views:
+            inputs["eeg_views"] = views = self.views_input(features)
+            seen = ~np.isnan(views.values).all(axis=2, keepdims=True)
+            inputs["eeg_views_mask"] = Input(seen.astype(np.float32), scaled=False, noisy=False)
         # Tables of face measures give this block too, with no crop in it.
         if "face_crops" in features.blocks and features["face_crops"].axes["step"]:
             crops = features["face_crops"].values
@@ -304,33 +325,41 @@ class EmoTransModel(NetworkModel):
         return inputs
 
     def build(self, shapes: Shapes) -> EmoTrans:
+        shapes = {name: shape for name, shape in shapes.items() if not name.endswith("_mask")}
         eeg = {name: shape for name, shape in shapes.items() if name.startswith("eeg_")}
-        face = {name: shapes[name] for name in shapes if name not in (*eeg, "crops_mask")}
+        face = {name: shape for name, shape in shapes.items() if name not in eeg}
         kinds = {"cross_attention", "spatial_attention", "feature_attention"}
         attention = self.settings.model_dump(include=kinds)
-        return EmoTrans(eeg, face, self.task.outputs, **self.settings.sizes, **attention)
+        views = self.views_layer(self.settings.width) if self.views else None
+        return EmoTrans(
+            eeg, face, self.task.outputs, **self.settings.sizes, **attention, views=views
+        )
 
     def details(self, features: Features) -> dict[str, Any]:
         """Adds the mean attention to electrodes, EEG domains, face regions and descriptors."""
-        weights = self.average(self.module.attention, features)
+        weights = self.attention(features)
         # The held-out rows may lack a modality, so the tokens are named after training's blocks.
         blocks = token_blocks(
             {
                 name: Block.missing(0, axes, self.block_inputs[name])
                 for name, axes in self.axes.items()
+                if name not in self.views
             }
         )
         eeg = {name: one.axes["token"] for name, one in blocks.items() if name.startswith("eeg_")}
         face = {name: one.axes["token"] for name, one in blocks.items() if name not in eeg}
+        eeg |= {"eeg_views": self.electrodes} if self.views else {}
         maps, bars = {}, {}
         if (pool := weights.get("streams.eeg.pool")) is not None:
             shares = _shares((token for tokens in eeg.values() for token in tokens), pool)
             electrodes = [axes.get("channel", ()) for axes in self.axes.values()]
+            electrodes += [eeg.get("eeg_views", ())]
             maps["Attention to electrodes"] = {
                 name: shares[name] for names in electrodes for name in names if name in shares
             }
             domains = (name.removeprefix("eeg_") for name, tokens in eeg.items() for _ in tokens)
-            bars["Attention to EEG domains"] = _shares(domains, pool)
+            if not self.views:
+                bars["Attention to EEG domains"] = _shares(domains, pool)
         if (pool := weights.get("streams.face.pool")) is not None:
             regions = [region for tokens in face.values() for region in tokens]
             regions += ["crops"] if "crops" in self.shapes else []

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Inputs, Needs
@@ -15,7 +15,8 @@ from affectkit.models.networks.inputs import (
     require_sets,
 )
 from affectkit.models.networks.layers import Dense, Fusion, Recurrent
-from affectkit.models.networks.model import NetworkModel, Shapes
+from affectkit.models.networks.method import Method
+from affectkit.models.networks.model import Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.settings import LayerSettings, MethodSettings
 from affectkit.signals.face.regions import LANDMARK_REGIONS
@@ -25,6 +26,7 @@ BRANCHES = {
     "stimulus_columns": "stimulus",
     "trial_columns": "room",
     "action_units": "action_units",
+    "gaze": "statistics",
 }
 NOISY = ("traits", "room")
 
@@ -61,19 +63,20 @@ class GazeTrait(Fusion):
 
 
 class GazeTraitSettings(MethodSettings, LayerSettings):
-    PAPER: ClassVar = {"stand_ins": False}
+    PAPER: ClassVar = {
+        **{"stand_ins": False, "learning_rate": 3e-4, "epochs": 200, "batch_size": 32},
+        **{"validation": 0.2, "class_weights": True, "context_width": 16},
+    }
 
-    context_width: PositiveInt = 16
+    context_width: PositiveInt = 64
     layers: PositiveInt = 1
     stand_ins: bool = True
     """Add the pupil's change from the trial's start, and x and y where no face gives regions."""
-    epochs: PositiveInt = 200
-    batch_size: int = Field(default=32, ge=2)
-    learning_rate: PositiveFloat = 3e-4
+    learning_rate: PositiveFloat = 2e-3
     noise: NonNegativeFloat = 0.1
 
 
-class GazeTraitModel(NetworkModel):
+class GazeTraitModel(Method):
     """An LSTM on gaze, with dense branches for traits, the stimulus and the room."""
 
     SETTINGS = GazeTraitSettings
@@ -86,6 +89,7 @@ class GazeTraitModel(NetworkModel):
 
     def needs(self, inputs: Inputs) -> Needs:
         gaze = ("gazetrait_steps", *(EYE_SEQUENCES if self.settings.stand_ins else ()))
+        gaze += () if self.settings.paper else ("gaze",)
         sets = (*offered_sets(inputs, gaze), *inputs.column_blocks)
         wanted = "eye-tracker recordings (a 'gaze' column), or columns such as traits"
         return require_sets(sets, inputs, "gazetrait", wanted)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -28,14 +28,15 @@ from affectkit.models.networks.layers import (
     masked_mean,
     sinusoidal_positions,
 )
-from affectkit.models.networks.model import NetworkModel, Shapes
+from affectkit.models.networks.method import Method
+from affectkit.models.networks.model import Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.objective import Outputs
 from affectkit.models.training.settings import MethodSettings, Optimizer, TransformerSettings
 
 POOLING_SCALES = (8, 16, 32, 64, 128, 256, 512)
 
-Fused = Literal["outputs", "projections"]
+Fused = Literal["agreement", "outputs", "projections"]
 
 
 class PartialConv(nn.Module):
@@ -242,6 +243,7 @@ class ICTD(nn.Module):
         # With no bias, the projection of a centred output is itself centred.
         self.projections = nn.ModuleList(nn.Linear(width, width // 2, bias=False) for _ in branches)
         fused = len(branches) * (width // 2 if fuse == "projections" else width)
+        fused += width // 2 if fuse == "agreement" else 0
         self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(fused, outputs))
 
     def forward(self, **inputs: Tensor) -> Tensor:
@@ -251,7 +253,10 @@ class ICTD(nn.Module):
         """The logits, and the loss that aligns the projections of two branches."""
         outputs, present = zip(*(one(inputs) for one in self.branches.values()), strict=True)
         projected = [project(one) for project, one in zip(self.projections, outputs, strict=True)]
-        fused = projected if self.fuse == "projections" else outputs
+        fused = list(projected if self.fuse == "projections" else outputs)
+        if self.fuse == "agreement":
+            first, second = (functional.normalize(one, dim=1) for one in projected)
+            fused.append(first * second * first.shape[1])
         logits = self.classifier(torch.cat(fused, dim=1))
         return logits, cosine_loss(projected[0], projected[-1], present[0] * present[-1])
 
@@ -262,27 +267,23 @@ class ICTD(nn.Module):
 
 class ICTDSettings(MethodSettings, TransformerSettings):
     PAPER: ClassVar = {
-        **{"fuse": "projections", "optimizer": "adam", "validation": 0, "class_weights": False},
+        **{"fuse": "projections", "width": 128, "cosine_weight": 0.9, "select_p": 0.05},
+        **{"optimizer": "adam", "learning_rate": 5e-4, "decay_every": 40},
+        **{"heads": 8, "layers": 2, "epochs": 50, "batch_size": 128},
     }
 
-    fuse: Fused = "outputs"
-    width: int = Field(default=128, ge=2)
-    heads: PositiveInt = 8
-    layers: PositiveInt = 2
+    fuse: Fused = "agreement"
+    width: int = Field(default=32, ge=2)
     iffn: bool = True
     cosine: bool = True
-    cosine_weight: float = Field(default=0.9, ge=0, lt=1)
+    cosine_weight: float = Field(default=0.2, ge=0, lt=1)
     """The cosine loss's share of the whole loss."""
-    epochs: PositiveInt = 50
-    batch_size: int = Field(default=128, ge=2)
     optimizer: Optimizer = "adamw"
-    learning_rate: PositiveFloat = 5e-4
+    learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.01
-    decay_every: NonNegativeInt = 40
-    select_p: float = Field(default=0.05, gt=0, le=1)
 
 
-class ICTDModel(NetworkModel):
+class ICTDModel(Method):
     """ICTD: CNN-transformers on pupil and gaze, aligned by a cosine loss."""
 
     SETTINGS = ICTDSettings
@@ -309,6 +310,8 @@ class ICTDModel(NetworkModel):
         for name, shape in shapes.items():
             branches.setdefault(name.partition("_")[0], {})[name] = shape
         own = self.settings.model_dump(include={"iffn", "fuse"})
+        if own["fuse"] == "agreement" and not (self.settings.cosine and len(branches) == 2):
+            own["fuse"] = "outputs"
         return ICTD(branches, self.task.outputs, **own, **self.settings.sizes)
 
     def outputs(self, module: Any, inputs: Mapping[str, Tensor]) -> Outputs:

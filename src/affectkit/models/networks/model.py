@@ -4,7 +4,8 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
-from itertools import product
+from functools import partial
+from itertools import chain, product
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from affectkit.errors import InputError
 from affectkit.features.blocks import Block, Features
 from affectkit.models.base import Model, Training
 from affectkit.models.networks.budget import Budget
+from affectkit.models.networks.ensemble import Ensemble
 from affectkit.models.scaling import Scaler, class_weights
 from affectkit.models.training.data import (
     Examples,
@@ -42,7 +44,8 @@ class NetworkModel(Model):
     """A subclass gives `needs`, `inputs` and `build`, and `outputs` if it adds to the loss.
 
     Once fitted, `module` maps the inputs, each passed through its entry in `scalers`, to logits.
-    For a rating it gives one number, in units of `target_spread` from `target_mean`.
+    For a rating it gives one number, in units of `target_spread` from `target_mean`. With several
+    `members`, it is an `Ensemble` of what `build` makes.
     """
 
     SETTINGS: ClassVar[type[TrainingSettings]] = TrainingSettings
@@ -95,40 +98,54 @@ class NetworkModel(Model):
         for settings in self._candidates():
             models = [copy(self) for _ in folds]
             runs = [one._start(fold, settings) for one, fold in zip(models, folds, strict=True)]
-            for shape in dict.fromkeys(run.shape for run in runs):
-                self._train([run for run in runs if run.shape == shape])
-            for place, (model, run) in enumerate(zip(models, runs, strict=True)):
-                model.curves, model.best_epoch = run.curves, run.best_epoch
-                if place not in best or run.best_loss < best[place][0]:
-                    best[place] = run.best_loss, model
+            self._train(list(chain(*runs)))
+            for place, (model, own) in enumerate(zip(models, runs, strict=True)):
+                model.curves, model.best_epoch = own[0].curves, own[0].best_epoch
+                if isinstance(model.module, Ensemble):
+                    model.module.fit(own, folds[place].shares)
+                loss = sum(run.best_loss for run in own)
+                if place not in best or loss < best[place][0]:
+                    best[place] = loss, model
         yield from (model for _, model in best.values())
 
     def adapt(self, features: Features, labels: np.ndarray | None) -> Self:
-        """Fine-tune on labelled rows, or align the embedding to unlabelled ones."""
-        if not self.settings.adapt_steps or (labels is None and not self.rehearsal):
-            return self
+        """Fine-tune on labelled rows. Align the embedding, and the mix, to unlabelled ones."""
+        model = copy(self)
+        model.module = deepcopy(self.module)
+        if self.settings.adapt_steps and (labels is not None or self.rehearsal):
+            model._tune(features, labels)
+        mixes = self.task.calibration.uses_session and self.task.categories
+        if mixes and self.balances_classes and isinstance(model.module, Ensemble):
+            model.module.match_mix(model._logits(features).numpy())
+        return model
+
+    def _tune(self, features: Features, labels: np.ndarray | None) -> None:
         inputs = self._arrange(features)
         new = scale(inputs, self.scalers)
         if labels is None:
             examples = against_new_person(self._examples(**self.rehearsal), new)
         else:
             examples = self._examples(new, labels)
-        model = copy(self)
-        model.module = deepcopy(self.module)
         gentle = {"learning_rate": self.settings.learning_rate / 10, "decay_every": 0}
         brief = {"epochs": self.settings.adapt_steps, "windows_per_epoch": self.settings.batch_size}
+        settings = self.settings.model_copy(update=gentle | brief)
         with reproducibly(self.task.seed, torch.device("cpu")):
-            run = model._run(inputs, examples, self.settings.model_copy(update=gentle | brief))
-        run.objective.freeze_batch_norm = True
-        self._train([run])
-        return model
+            runs = [self._run(member, inputs, examples, settings) for member in self.members]
+        for run in runs:
+            run.objective.freeze_batch_norm = True
+        self._train(runs)
+
+    @property
+    def members(self) -> list[Any]:
+        """The modules that `build` made."""
+        return list(self.module.members) if isinstance(self.module, Ensemble) else [self.module]
 
     @property
     def balances_classes(self) -> bool:
         return self.settings.class_weights
 
     def predict(self, features: Features) -> np.ndarray:
-        logits = torch.cat(self.apply(self.module, features)).cpu().double()
+        logits = self._logits(features)
         if self.task.classes:
             return logits.softmax(dim=1).numpy()
         return logits.numpy() * self.target_spread + self.target_mean
@@ -142,16 +159,16 @@ class NetworkModel(Model):
         self.module.cpu()
         return results
 
-    def average(
-        self, method: Callable[..., Mapping[str, Tensor]], features: Features
-    ) -> dict[str, np.ndarray]:
-        """The mean over rows of each tensor, shape (rows, ...), that a method gives by name."""
-        sums = self.apply(
-            lambda **inputs: {name: one.sum(dim=0) for name, one in method(**inputs).items()},
-            features,
-        )
+    def attention(self, features: Features) -> dict[str, np.ndarray]:
+        """The mean, over rows and members, of each tensor that a member's `attention` names."""
+
+        def summed(member: Any, **inputs: Tensor) -> dict[str, Tensor]:
+            return {name: one.sum(dim=0) for name, one in member.attention(**inputs).items()}
+
+        sums = list(chain(*(self.apply(partial(summed, one), features) for one in self.members)))
+        count = len(features) * len(self.members)
         totals = {name: torch.stack([one[name] for one in sums]).sum(dim=0) for name in sums[0]}
-        return {name: total.cpu().numpy() / len(features) for name, total in totals.items()}
+        return {name: total.cpu().numpy() / count for name, total in totals.items()}
 
     def details(self, features: Features) -> dict[str, Any]:
         size = sum(tensor.numel() for tensor in self.module.parameters())
@@ -187,7 +204,7 @@ class NetworkModel(Model):
         self.curves, self.best_epoch = state["curves"], state["epoch"]
         budget = Budget(state["weights"].values(), self.SPARE_VALUES)
         with reproducibly(self.task.seed, torch.device("cpu")), budget:
-            self.module = self.build(self.shapes).eval()
+            self._join([self.build(self.shapes) for _ in range(self.settings.members)])
         self.module.load_state_dict({k: torch.tensor(v) for k, v in state["weights"].items()})
 
     @property
@@ -206,6 +223,13 @@ class NetworkModel(Model):
             for values in product(*grid.values())
         ]
 
+    def _join(self, members: Sequence[nn.Module]) -> None:
+        self.module = Ensemble(members, self.task.outputs) if members[1:] else members[0]
+        self.module.eval()
+
+    def _logits(self, features: Features) -> Tensor:
+        return torch.cat(self.apply(self.module, features)).cpu().double()
+
     def _arrange(self, features: Features) -> dict[str, Input]:
         blocks = {
             name: features.blocks.get(name)
@@ -214,19 +238,20 @@ class NetworkModel(Model):
         }
         return self.inputs(replace(features, blocks=blocks))
 
-    def _start(self, fold: Training, settings: TrainingSettings) -> TrainingRun:
-        """Fit one fold's scalers, and build a fresh module and its training run."""
+    def _start(self, fold: Training, settings: TrainingSettings) -> list[TrainingRun]:
+        """Fit one fold's scalers, and build each member afresh with its training run."""
         features, labels, seed = fold.features, fold.labels, self.task.seed
         self.settings = settings
         self.axes = {name: dict(block.axes) for name, block in features.blocks.items()}
         self.block_inputs = {name: block.input for name, block in features.blocks.items()}
-        held = validation_rows(features.rows, self._classes(labels), settings.validation, seed)
+        split = partial(validation_rows, features.rows, self._classes(labels), settings.validation)
+        held = np.array([split(seed, turn) for turn in range(settings.members)])
         if settings.search and not held.any():
             raise InputError(
                 "search=true compares settings on validation people or trials, and this fold has "
                 "none. Set validation above 0, add recordings, or leave the search out."
             )
-        rows = np.flatnonzero(~held)
+        rows = np.flatnonzero(~held.all(axis=0))
         inputs = self._arrange(features)
         self.shapes = {name: one.values.shape[1:] for name, one in inputs.items()}
         self.scalers = {name: fit_scaler(one, rows) for name, one in inputs.items()}
@@ -234,18 +259,23 @@ class NetworkModel(Model):
             self._select(inputs, fold, rows)
         self.target_mean, self.target_spread = float(labels.mean()), float(labels.std()) or 1.0
 
-        examples = self._examples(scale(inputs, self.scalers), labels, held)
-        examples.domains[rows] = training_domains(features.rows.iloc[rows])
+        scaled = scale(inputs, self.scalers)
         self.rehearsal = {}
         if self._adversarial and self.task.calibration.kind == "unlabelled":
             kept = np.random.default_rng(seed).permutation(rows)[:REHEARSED_ROWS]
-            sample = {name: values[kept] for name, values in examples.inputs.items()}
+            sample = {name: values[kept] for name, values in scaled.items()}
             self.rehearsal = {"inputs": sample, "labels": labels[kept]}
-        with reproducibly(seed, torch.device("cpu")):
-            self.module = self.build(self.shapes)
-            known = {name: torch.as_tensor(one[rows]) for name, one in examples.inputs.items()}
-            self.pretrain(known, torch.as_tensor(self._classes(labels[rows])))
-            return self._run(inputs, examples, settings)
+        runs = []
+        for turn, own in enumerate(held):
+            examples = self._examples(scaled, labels, own)
+            examples.domains[~own] = training_domains(features.rows[~own])
+            with reproducibly(seed + turn, torch.device("cpu")):
+                self.module = self.build(self.shapes)
+                known = {name: torch.as_tensor(one[~own]) for name, one in scaled.items()}
+                self.pretrain(known, torch.as_tensor(self._classes(labels[~own])))
+                runs.append(self._run(self.module, inputs, examples, settings))
+        self._join([run.objective.network for run in runs])
+        return runs
 
     def _select(self, inputs: Mapping[str, Input], fold: Training, rows: np.ndarray) -> None:
         """Zero the features that fail the ANOVA. Each input keeps at least its best one."""
@@ -271,13 +301,17 @@ class NetworkModel(Model):
         return Examples(inputs, targets, weights, np.zeros_like(classes), *sides)
 
     def _run(
-        self, inputs: Mapping[str, Input], examples: Examples, settings: TrainingSettings
+        self,
+        module: nn.Module,
+        inputs: Mapping[str, Input],
+        examples: Examples,
+        settings: TrainingSettings,
     ) -> TrainingRun:
         noisy = [name for name, one in inputs.items() if one.noisy]
-        objective = Objective(self.module.eval(), self.outputs, settings, noisy)
+        objective = Objective(module.eval(), self.outputs, settings, noisy)
         # A first pass gives the embedding's width, and initialises any lazy layer.
         sample = {name: torch.as_tensor(values[:2]) for name, values in examples.inputs.items()}
-        embedding = self.outputs(self.module, sample).embedding
+        embedding = self.outputs(module, sample).embedding
         if self._adversarial and embedding is not None and examples.domains.any():
             domains = int(examples.domains.max()) + 1
             objective.adversary = Adversary(embedding.shape[-1], domains, self.settings.alpha)
@@ -285,5 +319,9 @@ class NetworkModel(Model):
 
     def _train(self, runs: Sequence[TrainingRun]) -> None:
         device = choose_device(self.task.device)
-        with reproducibly(self.task.seed, device):
-            train(runs, device, self._stacks, self.FASTER)
+        stacks: dict[object, list[TrainingRun]] = {}
+        for run in runs:
+            stacks.setdefault(run.shape if self._stacks else run, []).append(run)
+        for stack in stacks.values():
+            with reproducibly(self.task.seed, device):
+                train(stack, device, self._stacks, self.FASTER)

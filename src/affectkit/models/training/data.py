@@ -89,10 +89,13 @@ class Examples:
     validation: np.ndarray = field(default_factory=lambda: np.arange(0))
 
 
-def validation_rows(rows: pd.DataFrame, classes: np.ndarray, share: float, seed: int) -> np.ndarray:
+def validation_rows(
+    rows: pd.DataFrame, classes: np.ndarray, share: float, seed: int, turn: int = 0
+) -> np.ndarray:
     """Mask whole people, or each class's last trials where there are fewer than three people.
 
-    Every class stays in training, so a very small fold may have no validation at all.
+    Every class stays in training, so a very small fold may have no validation at all. Each further
+    `turn` takes the people or trials before those of the last.
     """
     units = pd.factorize(rows["subject"], sort=True)[0]
     if units.max() + 1 >= FEWEST_UNITS:
@@ -104,7 +107,8 @@ def validation_rows(rows: pd.DataFrame, classes: np.ndarray, share: float, seed:
     chosen: list[int] = []
     for _, alike in only_class.groupby(only_class):
         if share and len(alike) >= FEWEST_UNITS:
-            chosen += list(alike.index[-max(1, round(share * len(alike))) :])
+            count = max(1, round(share * len(alike)))
+            chosen += list(np.roll(alike.index, turn * count)[-count:])
     held = np.isin(units, chosen)
     needed = units[~np.isin(classes, classes[~held])]
     return held & ~np.isin(units, needed)

@@ -176,6 +176,8 @@ class TrainingRun:
         self.epoch = self.best_epoch = 0
         self.best_loss = math.inf
         self.best_weights: dict[str, Tensor] = {}
+        self.best_logits: np.ndarray | None = None
+        """What the best weights gave for the validation rows."""
         self.finished = False
         self._random = np.random.default_rng(seed)
 
@@ -192,22 +194,34 @@ class TrainingRun:
             order = self._random.permutation(self.examples.train)
             yield from np.resize(order, (self.steps_per_epoch, self.batch_size))
 
-    def end_epoch(self, training_loss: float, validation: dict[str, float]) -> None:
+    def end_epoch(self, training_loss: float, logits: Tensor | None) -> None:
         self.epoch += 1
+        validation = {} if logits is None else self._scores(logits)
         measured = {"training loss": training_loss, **validation}
         for name, value in measured.items():
             if not math.isfinite(value):
                 raise InputError(self._why_not_finite(name, value))
             self.curves.setdefault(name, []).append(value)
-        if not validation:
+        if logits is None:
             self.best_epoch = self.epoch
         elif validation["validation loss"] < self.best_loss:
             self.best_loss, self.best_epoch = validation["validation loss"], self.epoch
+            self.best_logits = logits.numpy()
         stalled = 0 < self.settings.patience <= self.epoch - self.best_epoch
         self.finished = stalled or self.epoch == self.settings.epochs
         if self.best_epoch == self.epoch and (validation or self.finished):
             weights = self.objective.network.state_dict()
             self.best_weights = {name: tensor.clone() for name, tensor in weights.items()}
+
+    def _scores(self, logits: Tensor) -> dict[str, float]:
+        rows = self.examples.validation
+        targets = torch.as_tensor(self.examples.targets[rows])
+        weights = torch.as_tensor(self.examples.weights[rows]).float()
+        scores = {"validation loss": task_loss(logits, targets, weights).item()}
+        if not targets.is_floating_point():
+            hits = logits.argmax(dim=1) == targets
+            scores["validation accuracy"] = (hits * weights).mean().item()
+        return scores
 
     def _why_not_finite(self, name: str, value: float) -> str:
         network, rate = self.name, self.settings.learning_rate
@@ -233,7 +247,8 @@ def train(runs: Sequence[TrainingRun], device: torch.device, capture: bool, advi
         device,
         capture,
     )
-    most_steps = settings.epochs * max(run.steps_per_epoch for run in runs)
+    most_steps = settings.epochs * max(1, settings.members // len(runs))
+    most_steps *= max(run.steps_per_epoch for run in runs)
     warning = LongRunWarning(runs[0].name, most_steps, device, advice)
     streams = [run.batches() for run in runs]
     step = 0
@@ -250,7 +265,7 @@ def train(runs: Sequence[TrainingRun], device: torch.device, capture: bool, advi
             if not run.finished and step % run.steps_per_epoch == 0:
                 training_loss = stack.losses[place].item() / run.steps_per_epoch
                 stack.losses[place] = 0
-                run.end_epoch(training_loss, _validate(run, stack, place))
+                run.end_epoch(training_loss, _validation_logits(run, stack, place))
         if settings.decay_every and runs[0].epoch % settings.decay_every == 0:
             stack.optimizer.param_groups[0]["lr"] /= 10
     for run in runs:
@@ -258,16 +273,12 @@ def train(runs: Sequence[TrainingRun], device: torch.device, capture: bool, advi
         run.objective.cpu().eval().zero_grad()
 
 
-def _validate(run: TrainingRun, stack: Stack, place: int) -> dict[str, float]:
+def _validation_logits(run: TrainingRun, stack: Stack, place: int) -> Tensor | None:
     if not len(run.examples.validation):
-        return {}
+        return None
     device, network = stack.losses.device, run.objective.network
     rows = torch.as_tensor(run.examples.validation + stack.first_rows[place], device=device)
     inputs = {name: values[rows] for name, values in stack.inputs.items()}
     logits = torch.cat(list(in_passes(network.eval(), inputs, device)))
     network.train()
-    targets, weights = stack.targets[rows], stack.weights[rows]
-    scores = {"validation loss": task_loss(logits, targets, weights).item()}
-    if not targets.is_floating_point():
-        scores["validation accuracy"] = ((logits.argmax(dim=1) == targets) * weights).mean().item()
-    return scores
+    return logits.cpu()

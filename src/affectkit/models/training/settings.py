@@ -35,6 +35,8 @@ class TrainingSettings(Settings):
     """The learning rate falls to a tenth after every so many epochs. 0 keeps it."""
     validation: float = Field(default=0.2, ge=0, le=0.5)
     """The share of the training people, or trials, that picks the epoch. 0 keeps the last one."""
+    members: PositiveInt = 1
+    """Average this many networks. Each has other validation people, who also fit a temperature."""
     patience: NonNegativeInt = 10
     """Stop after this many epochs with no better validation loss. 0 runs them all."""
     class_weights: bool = True
@@ -52,15 +54,24 @@ class TrainingSettings(Settings):
 class MethodSettings(TrainingSettings):
     """For the five methods. With `paper`, the values in `PAPER` take the defaults' place."""
 
-    PAPER: ClassVar[Mapping[str, Any]]
+    PAPER: ClassVar[Mapping[str, Any]] = {
+        **{"members": 1, "validation": 0, "batch_size": 64, "windows_per_epoch": 0},
+        **{"class_weights": False, "label_smoothing": 0},
+    }
 
     paper: bool = False
+    epochs: PositiveInt = 60
+    batch_size: int = Field(default=32, ge=2)
+    windows_per_epoch: NonNegativeInt = 2048
+    validation: float = Field(default=0.34, ge=0, le=0.5)
+    members: PositiveInt = 3
+    label_smoothing: float = Field(default=0.2, ge=0, lt=1)
 
     @classmethod
     def preset(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """The defaults that follow from the given settings."""
         is_paper = TypeAdapter(dict[str, bool]).validate_python({"paper": given.get("paper", 0)})
-        return cls.PAPER if is_paper["paper"] else {}
+        return {**MethodSettings.PAPER, **cls.PAPER} if is_paper["paper"] else {}
 
     @model_validator(mode="wrap")
     @classmethod

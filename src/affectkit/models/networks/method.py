@@ -1,0 +1,125 @@
+"""What the five methods share in their default form: `auto`'s inputs, arranged by electrode."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import isqrt
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from affectkit.features.blocks import Block, Features
+from affectkit.models.auto import ENCODINGS, LONGEST_EVENT_S
+from affectkit.models.base import Training
+from affectkit.models.networks.model import NetworkModel
+from affectkit.models.training.data import Input
+from affectkit.models.training.loop import TrainingRun
+from affectkit.models.training.settings import TrainingSettings
+
+VIEWS = ("log_covariance", "log_power", "relative_power", "evoked")
+# Windows that have a memory bring the second, and `encode` takes its logarithm.
+COVARIANCES = ("log_covariance", "covariance")
+# How many features of an electrode's views join its bands, in AttGraph and E-MFNN.
+VIEW_FEATURES = 3
+# These set how fast Adam learns from a view, from a wide view, and along the shortcut.
+VIEW_GAIN, WIDTH_DISCOUNT, SHORTCUT_GAIN = 5.0, 0.75, 8.0
+
+
+class ElectrodeFeatures(nn.Module):
+    """Maps (batch, electrodes, columns) to (batch, electrodes, width), each by its own weights.
+
+    The columns are those of several views, side by side. The weights start at 0: with far more
+    columns than trials, whatever they start with stays in the result as noise.
+    """
+
+    gains: Tensor
+
+    def __init__(self, electrodes: int, columns: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(electrodes, sum(columns), width))
+        # Adam moves every weight alike, so a wide view would drown a narrow one.
+        gains = [torch.full((count, 1), VIEW_GAIN / count**WIDTH_DISCOUNT) for count in columns]
+        self.register_buffer("gains", torch.cat(gains), persistent=False)
+
+    def forward(self, views: Tensor) -> Tensor:
+        return torch.einsum("bec,ecw->bew", views, self.gains * self.weight)
+
+
+class Shortcut(nn.Linear):
+    """A linear path from `ElectrodeFeatures` to the logits.
+
+    A few hundred trials cannot teach those features through a deep stack alone. Half of the
+    training rows go without it, or it would fit them all and leave the stack nothing to learn.
+    """
+
+    def __init__(self, electrodes: int, outputs: int) -> None:
+        super().__init__(electrodes * VIEW_FEATURES, outputs, bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        logits = SHORTCUT_GAIN * super().forward(features.flatten(1))
+        return logits * torch.rand_like(logits[:, :1]).round() if self.training else logits
+
+
+class Method(NetworkModel):
+    """One of the five methods. With `paper=true`, nothing here applies."""
+
+    def encode(self, features: Features) -> Features:
+        if self.settings.paper:
+            return features
+        encoded = {
+            name: encoding(features[name])
+            for name, encoding in ENCODINGS.items()
+            if name in features.blocks
+        }
+        return replace(features, blocks={**features.blocks, **encoded})
+
+    @property
+    def views(self) -> dict[str, Block]:
+        """The training blocks that `ElectrodeFeatures` takes, by electrode and without rows."""
+        if self.settings.paper or self.axes.keys().isdisjoint(COVARIANCES):
+            return {}
+        return {
+            name: by_electrode(Block.missing(0, axes, "eeg"))
+            for name, axes in self.axes.items()
+            if name in (*VIEWS, *COVARIANCES)
+        }
+
+    @property
+    def electrodes(self) -> tuple[str, ...]:
+        return next(iter(self.views.values())).axes["channel"]
+
+    def views_input(self, features: Features) -> Input:
+        parts = [by_electrode(features[name]).values for name in self.views]
+        return Input(np.concatenate(parts, axis=2))
+
+    def views_layer(self, width: int = VIEW_FEATURES) -> ElectrodeFeatures:
+        columns = [view.values.shape[2] for view in self.views.values()]
+        return ElectrodeFeatures(len(self.electrodes), columns, width)
+
+    def shortcut(self) -> Shortcut | None:
+        return Shortcut(len(self.electrodes), self.task.outputs) if self.settings.shortcut else None
+
+    def _start(self, fold: Training, settings: TrainingSettings) -> list[TrainingRun]:
+        features = fold.features
+        spans = features.spans
+        if "evoked" in features.blocks and len(features.blocks) > 1 and len(spans):
+            spans = spans[spans["trial_id"].isin(features.trial_ids) & (spans["modality"] == "eeg")]
+            if (spans["end_s"] - spans["onset_s"]).median() > LONGEST_EVENT_S:
+                features = features.only(name for name in features.blocks if name != "evoked")
+        return super()._start(replace(fold, features=features), settings)
+
+
+def by_electrode(block: Block) -> Block:
+    """Give a block the axes (channel, column). Of a matrix, each electrode gets its row."""
+    if "pair" in block.axes:
+        count = isqrt(2 * len(block.axes["pair"]))
+        places = np.zeros((count, count), int)
+        places[np.triu_indices(count)] = np.arange(len(block.axes["pair"]))
+        own = (block.axes["pair"][place] for place in places.diagonal())
+        channels = tuple(pair[: len(pair) // 2] for pair in own)
+        values = block.values[..., np.maximum(places, places.T)]
+    else:
+        channels, values = block.axes["channel"], block.values
+    columns = np.prod(values.shape[1:-1], dtype=int)
+    values = values.reshape(len(values), columns, len(channels)).swapaxes(1, 2)
+    return Block(values, {"channel": channels, "column": tuple(map(str, range(columns)))})
