@@ -30,6 +30,7 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
+            force_inspection: true # Signatures and docstrings are completed on import.
             docstring_section_style: list
             show_root_heading: true
             show_root_full_path: false
@@ -53,6 +54,7 @@ nav:
       - An eye tracker: labs/eye-tracker.md
       - your-recordings.md
       - Designing a study: design.md
+      - python.md
       - glossary.md
   - Studies:
       - studies.md

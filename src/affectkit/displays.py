@@ -19,13 +19,16 @@ class Displayed(ABC):
         return f"<{self._display()[0]}>"
 
     def _repr_html_(self) -> str:
-        title, *parts = self._display()
-        # Jupyter would set what stands between two dollar signs as a formula.
-        head = f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b></p>'
-        return "".join([head, *map(_as_html, parts), "</div>"])
+        return as_html(*self._display())
 
 
-def _as_html(part: Any) -> str:
+def as_html(title: str, *parts: Any) -> str:
+    # Jupyter would set what stands between two dollar signs as a formula.
+    head = f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b></p>'
+    return "".join([head, *map(_part, parts), "</div>"])
+
+
+def _part(part: Any) -> str:
     if isinstance(part, str):
         return f"<p>{escape(part)}</p>"
     return part.to_html(

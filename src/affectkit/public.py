@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import wraps
-from inspect import Parameter, cleandoc, currentframe, signature
+from inspect import Parameter, Signature, cleandoc, currentframe, signature
 from pathlib import PurePath
 from textwrap import indent, wrap
 from traceback import walk_stack
@@ -52,6 +52,19 @@ _PARTS = re.compile(
 )
 
 
+class _Brief(Signature):
+    """A signature that `help` shows without the modules of its types."""
+
+    def format(self, **_: Any) -> str:
+        return str(self)
+
+    def __str__(self) -> str:
+        plain = str(
+            Signature(list(self.parameters.values()), return_annotation=self.return_annotation)
+        )
+        return re.sub(r"ForwardRef\('([\w.]+)'\)|\b[a-z_.]+\.(?=[A-Z])", r"\1", plain)
+
+
 def public(options: Any = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Spell out a function's `**options`, with the defaults of this class, and refuse others."""
 
@@ -66,8 +79,12 @@ def public(options: Any = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
             )
             for name, (kind, _) in shared.items()
         ]
-        whole = own.replace(parameters=[*named, *added])
+        whole = _Brief([*named, *added], return_annotation=own.return_annotation)
         names = [name for name in whole.parameters if name != "self"]
+        # The manual's builder looks through a wrapper, so the function itself gets these.
+        texts = {name: f"{about.text} {about.python}" for name, (_, about) in shared.items()}
+        function.__doc__ = _documented(function.__doc__ or "", names, keywords.PARAMETERS | texts)
+        function.__signature__ = whole  # type: ignore[attr-defined]
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -80,9 +97,6 @@ def public(options: Any = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
                     return cast(T, _each(result, arguments))
                 return with_keywords(result)
 
-        texts = {name: f"{about.text} {about.python}" for name, (_, about) in shared.items()}
-        call.__doc__ = _documented(function.__doc__ or "", names, keywords.PARAMETERS | texts)
-        call.__signature__ = whole  # type: ignore[attr-defined]
         return call
 
     return decorate

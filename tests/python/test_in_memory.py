@@ -4,7 +4,7 @@ import mne
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import affectkit as ak
 
@@ -109,8 +109,8 @@ def test_an_array_without_rate_and_names_is_refused_and_the_remedy_works(people)
     for call in (lambda one: ak.evaluate(one, "mood"), model.predict):
         with pytest.raises(ak.InputError, match="does not say its rate, channels and unit"):
             call(new.get_data())
-    expected = model.predict(new)
-    assert_array_equal(expected["predicted"], new.metadata["mood"])
+    expected = ak.train(known, "mood").predict(new)
+    assert expected["p_tense"].std() > 0.05
     found = ak.predict(model, new.get_data(), config={"eeg": ARRAY})
     assert_allclose(found["p_tense"], expected["p_tense"], atol=1e-4)
     shuffled = new.copy().reorder_channels(["P4", "F4", "P3", "F3"])

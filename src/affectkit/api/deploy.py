@@ -188,7 +188,8 @@ def export(saved: Saved, out: Location, factory: Any = None) -> Path:
 
     Examples
     --------
-    >>> ak.export("mood.model", "mood.onnx")  # doctest: +SKIP
+    >>> ak.export(ak.train(ak.example_epochs(people=2), "mood"), "mood.onnx").suffix
+    '.json'
     """
     return _opened(saved, factory).export(out)
 

@@ -15,7 +15,7 @@ from affectkit.errors import InputError
 from affectkit.evaluation import evaluate as evaluation
 from affectkit.evaluation.pool import Pool
 from affectkit.evaluation.request import Request
-from affectkit.evaluation.results import Results
+from affectkit.evaluation.results import Results, read_results
 from affectkit.io.output import refuse_clashes
 from affectkit.keywords import Location, Names
 from affectkit.models.registry import MODELS, model_class
@@ -254,6 +254,55 @@ def figures(results: Results) -> dict[str, "Figure"]:
     from affectkit.report.page import charts, sections
 
     return {chart.name: chart.figure() for chart in charts(sections(results))}
+
+
+@public()
+def write_report(results: Results, out: Location) -> Path:
+    """Write the report that `evaluate` would have written to `out`.
+
+    Parameters
+    ----------
+    results
+        What `evaluate`, `explain` or `load_results` gave.
+    out
+        A folder for the report, its tables and its figures.
+
+    Returns
+    -------
+    Path
+        The page to open.
+
+    Examples
+    --------
+    >>> results = ak.evaluate(ak.example_epochs(), "mood", bands={"alpha": (8, 13)})
+    >>> ak.write_report(results, "report").name
+    'report.html'
+    """
+    folder.write_results(results, Path(out))
+    return Path(out) / "report.html"
+
+
+@public()
+def load_results(path: Location) -> Results:
+    """Open saved results. That runs no code from the file.
+
+    Parameters
+    ----------
+    path
+        A file that `Results.save` wrote.
+
+    Returns
+    -------
+    Results
+        As they were saved.
+
+    Examples
+    --------
+    >>> ak.evaluate(ak.example_epochs(), "mood", bands={"alpha": (8, 13)}).save("mood.results")
+    >>> ak.load_results("mood.results").verdict.predicts
+    True
+    """
+    return read_results(Path(path))
 
 
 @public()

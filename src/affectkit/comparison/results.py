@@ -11,6 +11,7 @@ from affectkit.comparison.contrasts import Contrast
 from affectkit.comparison.courses import Course
 from affectkit.comparison.measures import Measure
 from affectkit.comparison.options import Component
+from affectkit.displays import Displayed
 from affectkit.evaluation.design import SIGNIFICANT, Design
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
@@ -27,7 +28,7 @@ class TestedMap(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Differences:
+class Differences(Displayed):
     """`contrasts` and `clusters` are the tables of the same names.
 
     `planned` and `designs` go together. `views` are those of the EEG by class, and the ANOVA.
@@ -70,6 +71,10 @@ class Differences:
     @property
     def found_clusters(self) -> pd.DataFrame:
         return self.clusters[self.clusters["p_value"] < SIGNIFICANT]
+
+    def _display(self) -> list[str | pd.DataFrame]:
+        tables = [one for one in (self.found_contrasts, self.found_clusters) if len(one)]
+        return [f"Differences by {self.target.name}", *self.summary.split("\n\n"), *tables]
 
     def __repr__(self) -> str:
         return self.summary

@@ -143,8 +143,8 @@ def read_study(
         return source
     if not isinstance(source, str | PathLike):
         raise InputError(
-            f"This {type(source).__name__} is no study. Give a path, a DataFrame of trials, or MNE "
-            "objects or arrays."
+            f"This {type(source).__name__} is no study. Give a path, a DataFrame of trials, MNE "
+            "`Epochs` or `Raw`, or arrays."
         )
     path = Path(source)
     has_table = path.is_dir() and study_folder.find_table(path, "trials")

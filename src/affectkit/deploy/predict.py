@@ -10,13 +10,14 @@ import pandas as pd
 from affectkit.deploy.calibration import calibration_rows, fit_person, inspect_sittings
 from affectkit.deploy.doubts import Doubts, gathered, rows_of, unfamiliar, without
 from affectkit.deploy.pipeline import Pipeline
+from affectkit.displays import Displayed
 from affectkit.errors import InputError, listed
 from affectkit.evaluation.scores import Predictions, trial_labels
 from affectkit.features.blocks import Features, first_rows, mean_of_runs
 from affectkit.models.calibration import uncalibrated_inputs
 from affectkit.models.probabilities import at_prevalence, decide, prediction_table
 from affectkit.options import PredictOptions
-from affectkit.study.notes import Note, group_notes
+from affectkit.study.notes import Note, group_notes, told
 from affectkit.study.study import Study
 
 ROWS_AT_ONCE = 1024
@@ -29,8 +30,8 @@ class PredictionWarning(UserWarning):
     """Some trials got no prediction, or one from a part of their signals."""
 
 
-@dataclass(frozen=True, eq=False)
-class PredictionTables:
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictionTables(Displayed):
     """Predictions per trial and per window, and what was assumed or left out.
 
     `windows` is None for a model of whole trials. `warnings` name the trials in doubt.
@@ -42,6 +43,10 @@ class PredictionTables:
     notes: tuple[Note, ...]
     warnings: tuple[Note, ...]
     score: Predictions | None = None
+
+    def _display(self) -> list[str | pd.DataFrame]:
+        title = f"PredictionTables of {len(self.trials)} trials"
+        return [title, self.trials, *told((*self.warnings, *self.notes))]
 
 
 def predict(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from affectkit.displays import MOST_ROWS, Displayed
 from affectkit.errors import InputError
 from affectkit.evaluation.design import read_design
 from affectkit.evaluation.grades import CheckedFile
@@ -21,13 +22,13 @@ from affectkit.features.recipe import Inputs, Recipe, choose_inputs
 from affectkit.features.storage import SpillBuffer
 from affectkit.models.splits import hold_out
 from affectkit.options import EvaluateOptions
-from affectkit.study.notes import Note
+from affectkit.study.notes import Note, told
 from affectkit.study.study import Study
 from affectkit.study.targets import Target, read_target
 
 
-@dataclass
-class Checkup:
+@dataclass(repr=False)
+class Checkup(Displayed):
     """`problems` make the study unusable; `quality` has, by modality, a row per recording.
 
     `designs` describes, by target, what the design can and cannot show. `files` holds what
@@ -41,6 +42,13 @@ class Checkup:
     targets: list[Target] = field(default_factory=list)
     designs: dict[str, list[str]] = field(default_factory=dict)
     files: list[CheckedFile] = field(default_factory=list, repr=False)
+
+    def _display(self) -> list[str | pd.DataFrame]:
+        state = f"{len(self.problems)} problems" if self.problems else "usable"
+        problems = [f"Problem: {one}" for one in self.problems[:MOST_ROWS]]
+        design = [line for lines in self.designs.values() for line in lines]
+        title = f"Checkup of '{self.study.name}': {state}"
+        return [title, *problems, *design, *self.quality.values(), *told(self.notes)]
 
     @property
     def inputs(self) -> dict[str, list[str]]:

@@ -42,7 +42,7 @@ from affectkit.features.recipe import Needs
 from affectkit.models.base import Model
 from affectkit.models.registry import kind_of, name_of
 from affectkit.models.scaling import column_moments
-from affectkit.models.splits import HOLD_OUTS, WITHIN_PERSON, Fold, hold_out
+from affectkit.models.splits import HOLD_OUTS, WITHIN_PERSON, Fold, folds_of, hold_out
 from affectkit.options import EvaluateOptions
 from affectkit.study.notes import Note
 from affectkit.study.order import PLACE, places_in_time, time_of
@@ -165,7 +165,7 @@ class Evaluation:
             self.kind = "trial"
             self.notes.append(Note("There is one person only, so runs of trials were held out."))
         self.duplicates = shared_samples(self.features)
-        self.folds = self.split(self.kind, self.options.folds)
+        self.folds = self.split(self.kind, options.folds, options.splitter)
         refuse_unlearnable(self.study, target, self.folds, self.kind)
         if options.calibration.uses_labels:
             # A model learns from these labels too, though they lie on the held-out side.
@@ -178,14 +178,18 @@ class Evaluation:
         spans = self.features.spans[self.features.spans["trial_id"].isin(self.trial_ids)]
         return float((spans["end_s"] - spans["onset_s"]).median()) if len(spans) else 0.0
 
-    def split(self, kind: str, count: int | None = None) -> list[Fold]:
+    def split(self, kind: str, count: int | None = None, splitter: Any = None) -> list[Fold]:
         """Folds of the study's trial ids that share no samples across their sides."""
         if self.tested:
             folds = [self._test_fold()]
         else:
+            if splitter is None:
+                folds = hold_out(kind, self.trials, count, self.options.seed)
+            else:
+                folds = folds_of(splitter, self.trials, self.target.labels[self.trial_ids])
             folds = [
                 Fold(name, self.trial_ids[train], self.trial_ids[test])
-                for name, train, test in hold_out(kind, self.trials, count, self.options.seed)
+                for name, train, test in folds
             ]
         if kind == "trial" and "markers" in self.study.config.tables and len(self.duplicates):
             # Markers may follow each other closely, and the user cannot move them.

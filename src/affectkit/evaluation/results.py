@@ -4,12 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from html import escape
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from safetensors import SafetensorError
 
+from affectkit.displays import Displayed
+from affectkit.errors import InputError
 from affectkit.evaluation.audit import Check
 from affectkit.evaluation.comparisons import Comparison, compare
 from affectkit.evaluation.cross_validation import CrossValidation
@@ -19,15 +22,21 @@ from affectkit.evaluation.rivals import Rival
 from affectkit.evaluation.scores import Predictions
 from affectkit.evaluation.wording import describe_design
 from affectkit.features.blocks import Features
+from affectkit.features.cache import digest
+from affectkit.io.bundle import read_bundle, write_bundle
+from affectkit.io.objects import from_plain, records_under, to_plain
+from affectkit.io.output import has_signature, refuse_overwrite
 from affectkit.models.calibration import Calibration
-from affectkit.study.notes import Note, group_notes
+from affectkit.study.notes import Note, group_notes, told
 from affectkit.study.targets import Target
 
 ALL_INPUTS = "all inputs"
+# A saved file names the fields of every record, so renaming one needs a new format and a migration.
+SAVED, SAVED_FORMAT = "affectkit_saved_results", 1
 
 
-@dataclass(frozen=True)
-class Verdict:
+@dataclass(frozen=True, repr=False)
+class Verdict(Displayed):
     """Whether the model `predicts` the label, and the `rivals` that could explain its score."""
 
     predicts: bool = False
@@ -37,14 +46,17 @@ class Verdict:
     def __str__(self) -> str:
         return self.text
 
+    def _display(self) -> list[str]:
+        return self.text.split("\n\n")
+
     @property
     def is_plain(self) -> bool:
         """Whether the model reads the label, with no rival standing."""
         return self.predicts and not self.rivals
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
+@dataclass(frozen=True, eq=False, repr=False)
+class Finding(Displayed):
     """All that was found for one target. The first of `runs` gives the headline.
 
     `controls` may hold `stimulus_alone`, `unseen_stimuli`, `within_person`, `base_rate` and
@@ -66,6 +78,9 @@ class Finding:
     audit: Sequence[Check] = ()
     delay: str = ""
     explanations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+    def _display(self) -> list[str]:
+        return [f"Finding for {self.target.name}", *self.verdict._display()]
 
     @property
     def first(self) -> Predictions:
@@ -116,7 +131,7 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
+class Results(Displayed):
     """What `evaluate` found, target by target.
 
     `study` and `settings` describe the run as JSON values. `shown` has a row per trial of the
@@ -132,9 +147,13 @@ class Results:
     calibration: Calibration
     views: Mapping[str, pd.DataFrame] = field(default_factory=dict)
 
-    def _repr_html_(self) -> str:
-        table = self.scores.to_html(index=False, float_format="{:.3f}".format, na_rep="")
-        return table + "".join(f"<p>{escape(answer)}</p>" for answer in self._answers())
+    def _display(self) -> list[str | pd.DataFrame]:
+        return [
+            f"Results on '{self.study['name']}'",
+            self.scores,
+            *self._answers(),
+            *told(self.notes),
+        ]
 
     def __repr__(self) -> str:
         table = self.scores.to_string(index=False, float_format="{:.3f}".format)
@@ -181,6 +200,18 @@ class Results:
     def has_windows(self) -> bool:
         return any(len(run.windows) > len(run.trials) for _, _, run in self._runs())
 
+    def save(self, path: str | Path) -> None:
+        """Write all of it as one file, which `load_results` opens.
+
+        Parameters
+        ----------
+        path
+            The file. It replaces only earlier results, and holds people's codes and features.
+        """
+        refuse_overwrite(Path(path), has_signature(SAVED), "path")
+        content = {SAVED: SAVED_FORMAT, "results": to_plain(self, records_under(Results))}
+        write_bundle(content | {"checksum": digest(content)}, Path(path))
+
     def to_json(self) -> dict[str, Any]:
         scores = [
             {"target": finding.target.name, "model": name}
@@ -221,6 +252,34 @@ class Results:
             rows = rows.assign(target=finding.target.name, model=name)
             tables.append(replace(scored, rows=rows).table())
         return pd.concat(tables, ignore_index=True)
+
+
+def read_results(path: Path) -> Results:
+    """Open what `Results.save` wrote."""
+    if not (path.is_file() and has_signature(SAVED)(path)):
+        raise InputError(
+            f"{path} is no file that `Results.save` wrote. A report's results.json and "
+            "predictions.csv are plain JSON and CSV."
+        )
+    try:
+        content = read_bundle(path)
+        if content[SAVED] <= SAVED_FORMAT and content.pop("checksum") != digest(content):
+            raise ValueError("its checksum differs")
+        results = content[SAVED] <= SAVED_FORMAT and from_plain(
+            content["results"], records_under(Results)
+        )
+    except (
+        SafetensorError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        RecursionError,
+    ) as error:
+        raise InputError(f"{path} is damaged. Copy it again, or evaluate anew.") from error
+    if not isinstance(results, Results):
+        raise InputError(f"{path} is from a newer affectkit. Upgrade affectkit.")
+    return results
 
 
 def summarise(scored: Predictions) -> dict[str, Any]:

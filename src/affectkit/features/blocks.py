@@ -8,8 +8,10 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from affectkit.displays import Displayed
+from affectkit.errors import listed
 from affectkit.features.storage import allocate, pieces, take_rows
-from affectkit.study.notes import Note
+from affectkit.study.notes import Note, told
 
 Level = Literal["person", "stimulus", "row"]
 
@@ -62,8 +64,8 @@ class Block:
         return replace(self, values=values, axes={**self.axes, axis: tuple(labels)})
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
+@dataclass(frozen=True, eq=False, repr=False)
+class Features(Displayed):
     """Blocks by set name. All have the same rows: one per trial, or one per window.
 
     `rows` has the `study` and its identity columns, `trial_id` (the trial's place in the study),
@@ -82,6 +84,13 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def _display(self) -> list[str]:
+        sets = [
+            f"{name}: " + " by ".join(f"{len(labels)} {axis}" for axis, labels in one.axes.items())
+            for name, one in self.blocks.items()
+        ]
+        return [f"Features: {len(self)} rows of {listed(self.blocks)}", *sets, *told(self.notes)]
 
     def __getitem__(self, name: str) -> Block:
         return self.blocks[name]

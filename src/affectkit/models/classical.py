@@ -1,4 +1,4 @@
-"""Baselines from scikit-learn, and a user's own estimator, on standardised features."""
+"""Baselines from scikit-learn, on standardised features."""
 
 import warnings
 from abc import abstractmethod
@@ -11,14 +11,12 @@ from pydantic import PositiveFloat, PositiveInt
 from scipy.linalg import eigh
 from scipy.special import softmax
 from sklearn import ensemble, linear_model, neighbors, neural_network, svm, tree
-from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
-from affectkit.errors import InputError
 from affectkit.features.blocks import Features
-from affectkit.models.base import Model, Settings, Task, Training
+from affectkit.models.base import Model, Settings, Training
 from affectkit.models.frozen import Frozen, freeze
 from affectkit.models.scaling import Scaler, class_weights
 from affectkit.models.sklearn_io import estimator_from_bytes, estimator_to_bytes
@@ -37,13 +35,18 @@ class Classical(Model):
     def build(self) -> Any:
         """A new estimator for the task."""
 
+    def build_for(self, training: Training) -> Any:
+        """A new estimator for this fold."""
+        return self.build()
+
     def fit(self, training: Training) -> None:
         features, labels = training.features, training.labels
         self.widths = {name: block.flat.shape[1] for name, block in features.blocks.items()}
         self.scaler = Scaler.fit(self._values(features))
         self.projection = self.project(self.scaler(self._values(features)), features.rows)
         classes = bool(self.task.classes)
-        self.estimator = DummyClassifier() if classes and np.ptp(labels) == 0 else self.build()
+        is_one_class = classes and np.ptp(labels) == 0
+        self.estimator = DummyClassifier() if is_one_class else self.build_for(training)
         if "n_neighbors" in (settings := self.estimator.get_params()):
             self.estimator.set_params(n_neighbors=min(settings["n_neighbors"], len(labels)))
         weighted = classes and has_fit_parameter(self.estimator, "sample_weight")
@@ -246,27 +249,3 @@ class MLP(Baseline):
         return self._either(
             *kinds, hidden_layer_sizes=sizes, activation="tanh", alpha=self.settings.alpha
         )
-
-
-class OwnEstimator(Classical):
-    """A user's scikit-learn estimator, cloned for each fold."""
-
-    def __init__(self, settings: Settings, task: Task, template: Any = None) -> None:
-        super().__init__(settings, task)
-        self.template = template
-        kind = "regressor" if task.classes else "classifier"
-        if template is not None and (is_regressor if task.classes else is_classifier)(template):
-            raise InputError(
-                f"--model {type(template).__name__} is a {kind}, and the target "
-                f"{'has classes' if task.classes else 'is continuous'}. Give an estimator of the "
-                "other kind, or another form of --target."
-            )
-
-    def build(self) -> Any:
-        estimator = clone(self.template)
-        unseeded = {
-            name: self.task.seed
-            for name, value in estimator.get_params().items()
-            if name.endswith("random_state") and value is None
-        }
-        return estimator.set_params(**unseeded)

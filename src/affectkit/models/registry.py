@@ -2,11 +2,12 @@
 
 import runpy
 from collections.abc import Mapping
+from inspect import isabstract
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from affectkit.errors import InputError, require, suggest
+from affectkit.errors import InputError, listed, require, suggest
 from affectkit.models.base import Model, Task
 from affectkit.study.config import validate
 
@@ -43,7 +44,8 @@ MODELS = {
     "eegnet": "networks.eegnet:EEGNetModel",
 }
 OWN_MODELS = {
-    "own_estimator": "classical:OwnEstimator",
+    "own_estimator": "own_estimator:OwnEstimator",
+    "own_model": "base:Model",
     "own_network": "networks.custom:CustomModel",
     "own_eeg_network": "networks.custom:SamplesModel",
 }
@@ -58,7 +60,7 @@ def model_class(kind: str) -> Any:
 
 def kind_of(model: Model) -> str:
     path = f"{type(model).__module__.removeprefix('affectkit.models.')}:{type(model).__name__}"
-    return {path: kind for kind, path in (MODELS | OWN_MODELS).items()}[path]
+    return {path: kind for kind, path in (MODELS | OWN_MODELS).items()}.get(path, "own_model")
 
 
 def name_of(choice: Any) -> str:
@@ -78,13 +80,20 @@ def build_model(choice: Any, task: Task) -> Model:
         kind = model_class(name.casefold())
         return kind(validate(kind.SETTINGS, _parse_settings(settings, where), where), task)
     own, settings = _from_file(choice) if isinstance(choice, str) else (choice, "")
+    if isinstance(own, type) and issubclass(own, Model):
+        if isabstract(own):
+            raise InputError(
+                f"{where} lacks {listed(sorted(own.__abstractmethods__))}. Write those."
+            )
+        return own(validate(own.SETTINGS, _parse_settings(settings, where), where), task)
     if hasattr(own, "get_params"):
         kind, own = model_class("own_estimator"), own() if isinstance(own, type) else own
     elif callable(own) and (isinstance(own, type) or not hasattr(own, "state_dict")):
         kind = model_class("own_eeg_network" if hasattr(own, "samples_request") else "own_network")
     else:
         raise InputError(
-            f"{where}: give a model's name, a scikit-learn estimator, or a function or class "
+            f"{where}: give a model's name, a scikit-learn estimator, a subclass of Model, or a "
+            "function or class "
             "(input_shape, n_classes) that makes a new nn.Module for each fold."
         )
     return kind(validate(kind.SETTINGS, _parse_settings(settings, where), where), task, own)
@@ -93,14 +102,16 @@ def build_model(choice: Any, task: Task) -> Model:
 def rebuild_model(kind: str, settings: Mapping[str, Any], task: Task, factory: Any) -> Model:
     """Build the model that a saved state belongs to. Code comes only from the user's `factory`."""
     cls = model_class(kind)
-    if kind not in ("own_network", "own_eeg_network"):
+    if kind not in ("own_network", "own_eeg_network", "own_model"):
         return cls(cls.SETTINGS.model_validate(settings), task)
     if factory is None:
         raise InputError(
-            "It holds the weights of your own network, but never its code. Name that again, "
+            "It holds the weights of your own model, but never its code. Name that again, "
             "with --model file.py:Net or ak.load(path, factory=Net)."
         )
     factory = _from_file(factory)[0] if isinstance(factory, str) else factory
+    if kind == "own_model":
+        return factory(factory.SETTINGS.model_validate(settings), task)
     return cls(cls.SETTINGS.model_validate(settings), task, factory)
 
 

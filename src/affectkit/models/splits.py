@@ -1,13 +1,16 @@
 """Folds, each kind named for what it keeps apart."""
 
+import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from affectkit.errors import InputError, suggest
+from affectkit.errors import InputError, listed, suggest
+from affectkit.public import speaking_python
 from affectkit.study.order import PLACE
 
 HOLD_OUTS = ("subject", "subject+stimulus", "stimulus", "session", "trial")
@@ -51,6 +54,87 @@ def hold_out(
         if len(test):
             result.append(Fold(str(len(result) + 1), train, test))
     return result
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """Our splits, as a scikit-learn splitter. It gives the folds that `evaluate` uses.
+
+    Its `groups` are a DataFrame with `subject` and the columns that `by` names, or else just each
+    row's person. `Epochs` need none, since they have their metadata.
+
+    Parameters
+    ----------
+    by
+        subject, subject+stimulus, stimulus, session, trial or a column. Session and trial split
+        within each person, and trials are held out in runs of neighbouring rows.
+    folds
+        Group what is held out into this many folds.
+    seed
+        The same seed gives the same folds.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in ak.HoldOut("subject").split(range(4), groups=list("abab"))]
+    [[0, 2], [1, 3]]
+    """
+
+    by: str = "subject"
+    folds: int | None = None
+    seed: int = 0
+
+    def split(
+        self, X: Any = None, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the positions of each fold's training rows and test rows."""
+        table = getattr(X, "metadata", None) if groups is None else groups
+        if table is None:
+            raise InputError("HoldOut needs `groups`: each row's person, or a DataFrame.")
+        if not isinstance(table, pd.DataFrame):
+            table = pd.DataFrame({"subject": np.asarray(table)})
+        needed = {*self.by.split("+"), *["subject"] * (self.by in WITHIN_PERSON)} - {"trial"}
+        if lacking := sorted(needed - set(table)):
+            raise InputError(f"HoldOut needs `groups` as a DataFrame with {listed(lacking)}.")
+        table = table.astype(str).where(table.notna(), "")
+        with speaking_python({"hold_out": self.by}):
+            folds = hold_out(self.by, table, self.folds, self.seed)
+        return ((fold.train, fold.test) for fold in folds)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return len(list(self.split(X, y, groups)))
+
+    def get_metadata_routing(self) -> Any:
+        """Ask for `groups`, where scikit-learn routes metadata."""
+        from sklearn.model_selection import LeaveOneGroupOut
+
+        return LeaveOneGroupOut().get_metadata_routing()
+
+
+def folds_of(splitter: Any, trials: pd.DataFrame, labels: np.ndarray) -> list[Fold]:
+    """A user's own folds, which must hold out whole people and score no trial twice."""
+    if isinstance(splitter, HoldOut):
+        return hold_out(splitter.by, trials, splitter.folds, splitter.seed)
+    name, people = type(splitter).__name__, trials["subject"].to_numpy(object)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Some say that they ignore the groups.
+            pairs = list(splitter.split(trials, labels, people))
+        sides = [[np.arange(len(trials))[side] for side in pair] for pair in pairs]
+        tested = np.concatenate([test for _, test in sides])
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"{name} cannot split {len(trials)} usable trials of {len(set(people))} people: {error}"
+        ) from error
+    for train, test in sides:
+        if both := sorted(set(people[train]) & set(people[test])):
+            raise InputError(
+                f"{name} puts trials of {listed(both, 3)} on both sides of a fold, where a model "
+                "can know the person, or the drift of their signals, again. Give a splitter of "
+                "groups, such as GroupKFold, or --hold-out 'trial' for a score within people."
+            )
+    if len(np.unique(tested)) < len(tested):
+        raise InputError(f"{name} would score some trials twice. Use GroupKFold or the like.")
+    return [Fold(str(number), *pair) for number, pair in enumerate(sides, start=1)]
 
 
 def _groups(cells: pd.Series, count: int | None, seed: int) -> np.ndarray:

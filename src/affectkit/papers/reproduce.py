@@ -9,6 +9,7 @@ import pandas as pd
 
 from affectkit import __version__
 from affectkit.datasets.catalogue import DATASETS
+from affectkit.displays import Displayed
 from affectkit.errors import InputError, listed, suggest
 from affectkit.evaluation.metrics import macro_f1
 from affectkit.explanation.ratings import rating_views
@@ -26,7 +27,7 @@ from affectkit.study.notes import Note
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reproduction:
+class Reproduction(Displayed):
     """`scores` has a line for each table, target, row and measure, on the paper's own scale.
 
     `paper_mean` and `paper_sd` are over the `paper_folds` of the paper's protocol. `strict` is the
@@ -48,9 +49,12 @@ class Reproduction:
     ratings: Mapping[str, pd.DataFrame]
     views: Mapping[str, Mapping[str, pd.DataFrame]]
 
-    def __repr__(self) -> str:
+    def _display(self) -> list[str | pd.DataFrame]:
         cut = " (quick run)" if self.about["quick"] else ""
-        return f"<Reproduction{cut} on '{self.about['study']}': {len(self.tables)} tables>"
+        return [
+            f"Reproduction{cut} on '{self.about['study']}': {len(self.tables)} tables",
+            self.scores,
+        ]
 
 
 DEPARTURES = {"where", "channels", "bands", "window"}

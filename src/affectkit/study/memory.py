@@ -1,6 +1,7 @@
 """A study from recordings that are in memory: MNE objects, arrays, and tables of samples."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from affectkit.study.sources import Source
 from affectkit.study.study import Study, reserved_columns
 from affectkit.study.table import build_study, recording_of
 
-NAME = "the recordings"
+NAME = "the data"
 RECORDING = "_recording"
 # What MNE's `anonymize` and the EDF standard put in the place of a person's code.
 NO_CODES = ("", "0", "X")
@@ -29,7 +30,7 @@ Row = dict[str, Any]
 
 def is_in_memory(value: Any) -> bool:
     """Whether this is one recording or several, as opposed to a table, a path or a study."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | ValuesView):
         return bool(value) and all(map(is_in_memory, value))
     return isinstance(value, np.ndarray | Mapping) or is_raw(value) or is_epochs(value)
 
@@ -40,8 +41,9 @@ def config_advice() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if "study.toml" in str(error) and "config=" not in str(error):
-            error.args = (f"{error} In Python, give its tables as config={{'eeg': {{...}}, ...}}.",)
+        table = re.search(r"\[(\w+)[.\w]*\]", str(error))
+        if table and "study.toml" in str(error):
+            error.args = (f"{error} In Python that table is config={{'{table[1]}': {{...}}}}.",)
         raise
 
 
@@ -79,7 +81,7 @@ def study_in_memory(
 
 def _items(given: Any, owner: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:
     """Each set of signals that were recorded together, and the person that a mapping names."""
-    if isinstance(given, list | tuple):
+    if isinstance(given, list | tuple | ValuesView):
         yield from (item for one in given for item in _items(one, owner))
     elif not isinstance(given, Mapping):
         yield owner, {"eeg": given}
@@ -112,6 +114,8 @@ def _rows(signals: Mapping[str, Any], name: str, config: Config) -> list[Row]:
     eeg = sources.get("eeg")
     if not (isinstance(eeg, Source) and isinstance(eeg.in_memory, Epochs)):
         return [sources]
+    if not eeg.in_memory.parts:
+        raise InputError("It holds no epochs. If MNE dropped them all, its `drop_log` says why.")
     if len(sources) > 1:
         raise InputError(
             "Epochs cannot be lined up with another signal. Give the `Raw` instead, or a DataFrame "

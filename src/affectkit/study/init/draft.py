@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from affectkit.displays import as_html
 from affectkit.errors import InputError, error_context, listed
 from affectkit.io.eeg.raw import HoldsEpochs
 from affectkit.io.output import write_table
@@ -29,7 +30,7 @@ from affectkit.study.init.ratings import (
     stimulus_keys,
 )
 from affectkit.study.markers import SHORTEST_TRIAL_S, MarkerOptions, describe_markers, first_match
-from affectkit.study.notes import Note
+from affectkit.study.notes import Note, told
 from affectkit.study.rows import LEFT_OUT
 from affectkit.study.sources import Source, outline
 from affectkit.study.table import complete_trials
@@ -43,6 +44,12 @@ class DraftedTable(NamedTuple):
     path: Path
     trials: pd.DataFrame
     notes: tuple[Note, ...]
+
+    def __repr__(self) -> str:
+        return f"<DraftedTable: {len(self.trials)} trials in {self.path}>"
+
+    def _repr_html_(self) -> str:
+        return as_html(repr(self)[1:-1], self.trials, *told(self.notes))
 
 
 def draft_study(
