@@ -156,6 +156,9 @@ class TrainKeywords(FeatureKeywords, total=False):
     memory: Annotated[
         float | None, About("Seconds of the past that each window is averaged with: 8, or 0.", DATA)
     ]
+    delay: Annotated[
+        float | None, About("Seconds by which a trace lags the signals; learnt by default.", DATA)
+    ]
     seed: Seed
     device: Device
 

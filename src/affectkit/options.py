@@ -30,6 +30,8 @@ from affectkit.study.study import as_conditions
 from affectkit.workers import Workers, no_progress
 
 DEFAULT_MEMORY_S = 8.0
+TRACE_WINDOW_S = 5.0
+LONGEST_DELAY_S = 60
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:
@@ -141,6 +143,11 @@ class TrainOptions(FeatureOptions):
         "none", validate_default=True
     )
     memory: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    delay: Annotated[float, Field(ge=-LONGEST_DELAY_S, le=LONGEST_DELAY_S)] | None = None
+
+    def for_traces(self) -> Self:
+        """A trace needs windows. A memory would blur it, and hide a part of its delay."""
+        return self.but(window=self.window or TRACE_WINDOW_S, memory=self.memory or 0.0)
 
     @property
     def selection(self) -> Selection:

@@ -54,9 +54,10 @@ def predict(
     for text, trials in group_notes(predicted.warnings).items():
         console.print(f"Warning: {text} ({listed(trials, 3)})", style="yellow")
     if (score := predicted.score) is not None:
+        count = score.rows["trial_id"].nunique()
         spread = f" (95% interval {interval(score)})" if score.interval() else ""
         console.print(
-            f"Score on {len(score)} of {len(predicted.trials)} trials: {score.metric} "
+            f"Score on {count} of {len(predicted.trials)} trials: {score.metric} "
             f"{headline(score)}{spread}, where chance is {score_text(score.chance, score)}. It "
             "counts only for people that the model was not trained on; `evaluate --test` checks "
             "that, and gives a verdict."

@@ -36,7 +36,10 @@ def live(
     **options: Any,
 ) -> None:
     """Estimate from LSL streams and a camera as they come. Ctrl-C ends it."""
-    estimates: Any = ak.predict_live(saved, step, factory, outlet=outlet, **options)
+    model = ak.load(saved, factory)
+    estimates: Any = ak.predict_live(model, step, outlet=outlet, **options)
+    if delay := model.pipeline.delay_text:
+        errors.print(delay)
     given = 0
     with _ctrl_c() as pressed, closing(estimates), _lines(out) as lines, _display() as show:
         for estimate in takewhile(lambda _: not pressed.is_set(), estimates):

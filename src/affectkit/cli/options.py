@@ -16,7 +16,7 @@ Study = Annotated[Path, Argument(help="A table of trials, or its folder.", show_
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` saved.")]
 Targets = Annotated[
     list[str],
-    Option(help="A column of classes; or valence:5, valence:5+, valence:3,6, valence:continuous."),
+    Option(help="Classes; or valence:5, valence:3,6, valence:continuous, trace.valence:5."),
 ]
 Models = Annotated[
     list[str] | None,

@@ -76,7 +76,7 @@ class Judge:
         if scored.headline < 0:
             scored = replace(scored, outputs=-outputs)
         measured = {
-            name: one
+            name: one[ids]
             for name, one in self.measured.items()
             if input == "eeg" or name not in OF_EEG_ONLY
         }

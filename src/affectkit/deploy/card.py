@@ -16,7 +16,7 @@ from affectkit.io.files import read_text
 from affectkit.models.base import Model
 
 SCORES = {"balanced_accuracy", "correlation", "chance", "interval_low", "interval_high"}
-SCORES |= {"p_value", "p_adjusted", "per_window", "people", "trials"}
+SCORES |= {"p_value", "p_adjusted", "per_window", "people", "trials", "metric"}
 RECIPE_PARTS = ("extractors", "columns", "window_s", "step_s", "clean_from_rest")
 
 
@@ -35,6 +35,7 @@ def write_card(
         ),
         "It needs whole trials, so it gives no time line and cannot run live.": not recipe.window_s,
         describe_delay(recipe): recipe.memory_s > 0,
+        describe_trace_delay(problem.delay_s): problem.delay_s is not None,
         problem.model.task.calibration.assumption: True,
         "Other devices, tasks and groups of people may give worse or meaningless estimates.": True,
         "It estimates a study's labels. It is no diagnosis, nor ground to judge a person.": True,
@@ -51,6 +52,7 @@ def write_card(
         "sets": list(problem.features.blocks),
         "window_s": recipe.window_s,
         "memory_s": recipe.memory_s,
+        **({} if problem.delay_s is None else {"delay_s": problem.delay_s}),
         "rows_per_trial": round(len(rows) / trials, 1),
         "calibration": str(problem.model.task.calibration),
         "calibrated": False,
@@ -60,8 +62,17 @@ def write_card(
     }
 
 
+def describe_trace_delay(delay_s: float | None) -> str:
+    if delay_s is None:
+        return ""
+    return (
+        f"It learnt from a trace with a delay of {delay_s:g} s: each estimate is of the rating "
+        "that would follow its window by that much."
+    )
+
+
 def find_score(
-    path: Path, name: str, request: Request, model: Model, recipe: Recipe
+    path: Path, name: str, request: Request, model: Model, recipe: Recipe, delay_s: float | None
 ) -> dict[str, Any]:
     """The held-out score in an earlier `evaluate`'s results, if it is that of this very model."""
     path = path / "results.json" if path.is_dir() else path
@@ -82,6 +93,7 @@ def find_score(
                 theirs[part] == ours[part] for part in RECIPE_PARTS
             ),
             "another --memory": theirs.get("memory_s", 0) == recipe.memory_s,
+            "another --delay": settings.get("delay") == delay_s,
             "other trials": counts == ((~study.trials["baseline"]).sum(), target.counts),
         }
         score = {key: value for key, value in scores[target.name, name].items() if key in SCORES}
@@ -122,7 +134,7 @@ def describe_score(score: Mapping[str, Any] | None) -> str:
     if score is None:
         return "unknown"
     kind = "correlation" if "correlation" in score else "balanced_accuracy"
-    text = f"{kind.replace('_', ' ')} {score[kind]:.2f}"
+    text = f"{score.get('metric') or kind.replace('_', ' ')} {score[kind]:.2f}"
     if score["interval_low"] is not None:
         text += f" (95% interval {score['interval_low']:.2f} to {score['interval_high']:.2f})"
     if per_window := score.get("per_window"):

@@ -22,6 +22,7 @@ from affectkit.study.notes import Note
 from affectkit.study.sources import Source
 from affectkit.study.study import Study
 from affectkit.study.table import build_study
+from affectkit.study.traces import has_traces, trace_paths
 
 PERSON = "new"
 # Reader options that describe the lab. The others, such as units, describe the training files.
@@ -48,6 +49,7 @@ def _holds_a_study(folder: Path) -> bool:
 def files_of(study: Study) -> Iterator[Path]:
     """The tables and recordings that a study reads."""
     yield from (Path(name) for name in study.lines.columns)
+    yield from trace_paths(study) if has_traces(study) else ()
     for modality in study.modalities:
         for source in {one.whole for one in study.trials[modality].dropna()}:
             yield from (source.path, *source.joined, *source.companions)

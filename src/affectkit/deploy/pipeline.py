@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from affectkit.deploy.assets import Tables, supplied_recipe
+from affectkit.deploy.card import describe_trace_delay
 from affectkit.deploy.doubts import Doubts, rows_of, unfamiliar, without
 from affectkit.deploy.electrodes import ElectrodeNorms
 from affectkit.deploy.ranges import TrainingRange, range_doubts
 from affectkit.deploy.screen import GazeCentre
 from affectkit.errors import InputError, listed
+from affectkit.evaluation.design import lengths_s
 from affectkit.features.blocks import Block, Features
 from affectkit.features.extraction import extract
 from affectkit.features.jobs import plan_jobs
@@ -27,6 +29,7 @@ from affectkit.options import DEFAULT_MEMORY_S, CommonOptions
 from affectkit.study.notes import group_notes
 from affectkit.study.study import Study
 from affectkit.study.targets import labels_for
+from affectkit.study.trace_targets import window_labels_for
 
 SHORTEST_STEP_S = 0.01
 # The sets from which a set-up is judged, whichever the model takes.
@@ -61,6 +64,15 @@ class Pipeline:
     @property
     def needs_calibration(self) -> bool:
         return self.statistics is None and bool(self.model.task.calibration)
+
+    @property
+    def delay_s(self) -> float | None:
+        """How far the trace that it learnt from lags behind the signals; None for other targets."""
+        return self.card.get("delay_s")
+
+    @property
+    def delay_text(self) -> str:
+        return describe_trace_delay(self.delay_s)
 
     def features(
         self, study: Study, options: CommonOptions, step_s: float | None = None
@@ -154,7 +166,13 @@ class Pipeline:
 
     def known_labels(self, study: Study, features: Features) -> np.ndarray:
         """Each row's label in the model's own coding, NaN where there is none."""
-        return labels_for(study, self.target, self.model.task.classes)[features.trial_ids]
+        classes, window_s = self.model.task.classes, self.recipe.window_s
+        if self.delay_s is None or window_s is None:
+            return labels_for(study, self.target, classes)[features.trial_ids]
+        trials_s = lengths_s(study, features.spans)
+        return window_labels_for(
+            study, self.target, classes, features.rows, trials_s, window_s, self.delay_s
+        )
 
     def require_windows(self, purpose: str, step_s: float | None = None) -> float:
         """Return the window's length, or refuse with the command that makes such a model."""
@@ -179,8 +197,9 @@ class Pipeline:
             "calibration": str(self.model.task.calibration),
             "window": self.recipe.window_s and f"{self.recipe.window_s:g}",
             "memory": self.recipe.window_s
-            and self.recipe.memory_s != DEFAULT_MEMORY_S
+            and self.recipe.memory_s != (DEFAULT_MEMORY_S if self.delay_s is None else 0)
             and f"{self.recipe.memory_s:g}",
+            "delay": self.delay_s is not None and f"{self.delay_s:g}",
             "inputs": ",".join([*signals, *columns]),
         }
         given = {name: str(value) for name, value in (options | changes).items() if value}

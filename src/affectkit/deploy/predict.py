@@ -13,6 +13,7 @@ from affectkit.deploy.pipeline import Pipeline
 from affectkit.displays import Displayed
 from affectkit.errors import InputError, listed
 from affectkit.evaluation.scores import Predictions, trial_labels
+from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.features.blocks import Features, first_rows, mean_of_runs
 from affectkit.models.calibration import uncalibrated_inputs
 from affectkit.models.probabilities import at_prevalence, decide, prediction_table
@@ -62,6 +63,7 @@ def predict(
         )
     features = pipeline.features(study, options, step_s)
     notes = [*study.notes, *features.notes]
+    notes += [Note(pipeline.delay_text)] if pipeline.delay_text else []
     doubts = inspect_sittings(pipeline, features, knows_screen)
     models = dict.fromkeys(study.trials["subject"], pipeline)
     tuned_on = np.empty(0, int)
@@ -101,7 +103,10 @@ def predict(
     warnings = _warnings(judged, by_trial, first, names, trials["reason"], partial)
     true = trial_labels(labels, first, len(pipeline.model.task.classes))
     true[np.isin(rows["trial_id"].to_numpy()[first], tuned_on)] = np.nan
-    score = _score(pipeline, rows.iloc[first], true, by_trial.outputs)
+    if pipeline.delay_s is None:
+        score = _score(pipeline, rows.iloc[first], true, by_trial.outputs)
+    else:
+        score = _score(pipeline, rows, labels, judged.outputs)
     return PredictionTables(trials, windows, tuple(notes), tuple(warnings), score)
 
 
@@ -116,7 +121,8 @@ def _score(
         steps = np.array(task.classes, float)
         true = steps[true.astype(int)]
         outputs = at_prevalence(outputs, pipeline.prior) @ steps[:, None]
-    return Predictions(rows, true, outputs, task.categories)
+    kind = Predictions if pipeline.delay_s is None else TracePredictions
+    return kind(rows, true, outputs, task.categories)
 
 
 class Judged(NamedTuple):

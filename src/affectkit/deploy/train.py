@@ -33,14 +33,15 @@ def train(
     `results` is an earlier `evaluate`'s results.json, whose score goes on the model card.
     """
     study, (target,) = request.study, request.targets
+    options = request.with_defaults(options)
     unfitted = model_for(choice, target, options)
     needs = unfitted.needs(request.inputs)
     extracted = extract_needs(request, [needs], options, options.calibration.uses_rest)[needs]
     features, recipe = averaged = with_memory(extracted, options.memory_s)
     problem = make_problem(unfitted, features, study, target, options.workers)
-    score = None
+    problem, score = problem.aligned_on(np.arange(len(study))), None
     if results:
-        score = find_score(Path(results), name_of(choice), request, unfitted, recipe)
+        score = find_score(Path(results), name_of(choice), request, unfitted, recipe, options.delay)
     training = problem.training(np.arange(len(study)))
     (model,) = unfitted.fit_together([training])
     name = re.sub(r"^.*[/\\](?=.*\.py:)", "", name_of(choice))  # The folder of `file.py:Net` goes.

@@ -11,10 +11,12 @@ import pandas as pd
 
 from affectkit.displays import MOST_ROWS, Displayed
 from affectkit.errors import InputError
-from affectkit.evaluation.design import read_design
+from affectkit.evaluation.design import lengths_s, read_design
 from affectkit.evaluation.grades import CheckedFile
 from affectkit.evaluation.leakage import describe_pair, refuse_unlearnable, shared_samples
+from affectkit.evaluation.trace_design import trace_design
 from affectkit.evaluation.wording import describe_design
+from affectkit.features.blocks import Features
 from affectkit.features.extraction import FileResults, assemble, spilled
 from affectkit.features.extractor import Extractor
 from affectkit.features.jobs import FileJob, plan_jobs, worth_processes
@@ -25,6 +27,8 @@ from affectkit.options import EvaluateOptions
 from affectkit.study.notes import Note, told
 from affectkit.study.study import Study
 from affectkit.study.targets import Target, read_target
+from affectkit.study.trace_targets import TraceTarget, names_a_trace, read_trace_target
+from affectkit.study.traces import Traces, has_traces, open_trace, trace_paths
 
 
 @dataclass(repr=False)
@@ -73,20 +77,26 @@ class Checkup(Displayed):
 def check(study: Study, targets: Sequence[str], options: EvaluateOptions) -> Checkup:
     study = study.where(*options.where)
     checkup = Checkup(study, notes=list(study.notes))
+    if any(names_a_trace(study, spec) for spec in targets):
+        options = options.for_traces()
     for spec in targets:
         checkup.attempt(_check_target, checkup, spec, options)
     if study.modalities or options.inputs:
         checkup.attempt(_check_inputs, checkup, options)
     else:
         checkup.notes.append(Note("There are no recordings; name columns with --inputs."))
-        _describe_designs(
-            checkup, pd.DataFrame(columns=["trial_id", "onset_s", "end_s"]), Inputs({}, {}), options
-        )
+        none = pd.DataFrame(columns=["trial_id", "onset_s", "end_s"], dtype=int)
+        _describe_designs(checkup, Features(none, {}, none), Inputs({}, {}), options)
     return checkup
 
 
 def _check_target(checkup: Checkup, spec: str, options: EvaluateOptions) -> None:
-    study, target = checkup.study, read_target(checkup.study, spec)
+    study = checkup.study
+    target = (
+        read_trace_target(study, spec, options.window or 0, options.delay)
+        if names_a_trace(study, spec)
+        else read_target(study, spec)
+    )
     checkup.targets.append(target)
     checkup.notes += target.notes
     if options.hold_out == "subject" and study.trials["subject"].nunique() > 1:
@@ -105,7 +115,9 @@ def _check_inputs(checkup: Checkup, options: EvaluateOptions) -> None:
         }
         features = assemble(study, recipe, done, buffer)
     checkup.notes += features.notes
-    _describe_designs(checkup, features.spans, inputs, options)
+    if has_traces(study):
+        checkup.attempt(_check_traces, checkup, lengths_s(study, features.spans))
+    _describe_designs(checkup, features, inputs, options)
     if features.blocks and not features.present.any():
         checkup.problems.append("No trial has a usable signal. The notes say why.")
     people = study.trials["subject"].to_numpy()
@@ -117,15 +129,39 @@ def _check_inputs(checkup: Checkup, options: EvaluateOptions) -> None:
             checkup.notes += [Note(why, name) for name in study.trial_names(pair)]
 
 
+def _check_traces(checkup: Checkup, trials_s: np.ndarray) -> None:
+    study = checkup.study
+    opened = {
+        path: checkup.attempt(open_trace, study, path, trial_ids[0])
+        for path, trial_ids in trace_paths(study).items()
+    }
+    traces = Traces.of(study, {path: file for path, file in opened.items() if file})
+    checkup.notes += traces.notes
+    for problem in traces.clock_problems(trials_s):
+        checkup.kept(InputError(problem))
+
+
 def _describe_designs(
-    checkup: Checkup, spans: pd.DataFrame, inputs: Inputs, options: EvaluateOptions
+    checkup: Checkup, features: Features, inputs: Inputs, options: EvaluateOptions
 ) -> None:
+    study, rows, spans = checkup.study, features.rows, features.spans
+
+    def describe(target: Target) -> None:
+        if isinstance(target, TraceTarget):
+            labels, *_ = target.of_windows(rows, lengths_s(study, spans)).values()
+            checkup.notes += target.gaps(rows)
+            windows = rows[~np.isnan(labels)]
+            trials = read_design(
+                study, target, windows["trial_id"].unique(), spans, inputs, options
+            )
+            design = trace_design(trials, study, target, rows, windows)
+        else:
+            labelled = np.flatnonzero(~np.isnan(target.labels))
+            design = read_design(study, target, labelled, spans, inputs, options)
+        checkup.designs[target.name] = describe_design(design, options.permutations)
+
     for target in checkup.targets:
-        labelled = np.flatnonzero(~np.isnan(target.labels))
-        if design := checkup.attempt(
-            read_design, checkup.study, target, labelled, spans, inputs, options
-        ):
-            checkup.designs[target.name] = describe_design(design, options.permutations)
+        checkup.attempt(describe, target)
 
 
 def _check_files(

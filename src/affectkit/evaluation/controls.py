@@ -21,7 +21,7 @@ def base_rate(scored: Predictions) -> Predictions:
     """Give each trial its person's commonest label."""
     votes = pd.DataFrame(np.eye(len(scored.classes))[scored.true.astype(int)])
     outputs = votes.groupby(scored.rows["subject"]).transform("mean").to_numpy()
-    return Predictions(scored.rows, scored.true, outputs, scored.classes)
+    return type(scored)(scored.rows, scored.true, outputs, scored.classes)
 
 
 def input_variants(features: Features) -> Mapping[str, Variant]:

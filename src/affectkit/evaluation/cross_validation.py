@@ -14,6 +14,7 @@ from affectkit.errors import InputError
 from affectkit.evaluation.metrics import logits
 from affectkit.evaluation.problem import Problem
 from affectkit.evaluation.scores import Predictions
+from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.features.blocks import Features
 from affectkit.features.cache import Cache, digest
 from affectkit.models.base import Model, Task, Training
@@ -106,6 +107,8 @@ def _pooled(problem: Problem, results: Sequence[FoldResult]) -> list[Predictions
     rows = problem.features.rows.iloc[positions[order]].reset_index(drop=True)
     rows = rows.join(by_fold.reset_index(drop=True))
     true = _label_values(problem.labels[positions[order]], task)
+    for delay_s, labels in problem.delayed.items():
+        true = np.where(rows["delay_s"] == delay_s, labels[positions[order]], true)
     outputs = np.concatenate([one.outputs for one in results], axis=1)[:, order]
     chances = np.concatenate([at_prevalence(one.outputs, one.prior) for one in results], axis=1)
     if task.ordered:
@@ -114,7 +117,8 @@ def _pooled(problem: Problem, results: Sequence[FoldResult]) -> list[Predictions
             for one in chances[:, order]
         ]
     pairs = zip(outputs, chances[:, order], strict=True)
-    return [Predictions(rows, true, own, task.classes, corrected) for own, corrected in pairs]
+    kind = TracePredictions if problem.delayed else Predictions
+    return [kind(rows, true, own, task.classes, corrected) for own, corrected in pairs]
 
 
 def _key(problem: Problem, variants: Iterable[str]) -> str | None:
@@ -128,6 +132,7 @@ def _key(problem: Problem, variants: Iterable[str]) -> str | None:
         problem.labels,
         problem.calibrating,
         problem.skewed,
+        list(problem.delayed.items()),
     ]
     return digest([kind_of(model), model.settings, model.task, data, list(variants)])
 
@@ -141,9 +146,10 @@ def _cached_folds(
 ) -> list[FoldResult]:
     def compute() -> dict[str, Any]:
         start = time.perf_counter()
-        trainings = [problem.training(fold.train) for fold in folds]
-        fitted = zip(problem.model.fit_together(trainings), trainings, folds, strict=True)
-        results = [_predict_fold(problem, *one, variants) for one in fitted]
+        aligned = [problem.aligned_on(fold.train) for fold in folds]
+        trainings = [one.training(fold.train) for one, fold in zip(aligned, folds, strict=True)]
+        fitted = zip(aligned, problem.model.fit_together(trainings), trainings, folds, strict=True)
+        results = [_predict_fold(*one, variants) for one in fitted]
         seconds = (time.perf_counter() - start) / len(folds)
         return {"folds": [result._replace(seconds=seconds) for result in results]}
 
@@ -178,7 +184,7 @@ def _predict_fold(
     groups = pd.factorize(people[rows])[0] if calibrating.any() else np.zeros(len(rows), int)
     ways = [lambda fitted, held_out: fitted.predict(held_out), *variants]
     outputs = np.empty((len(ways) + (problem.skewed is not None), len(rows), model.task.outputs))
-    for group in range(groups.max() + 1):
+    for group in np.unique(groups):
         own = rows[groups == group]
         recordings = calibrating & (people == people[own[0]])
         personal = model.personalise(features.take(recordings), problem.labels[recordings])
@@ -187,9 +193,9 @@ def _predict_fold(
         if problem.skewed is not None:
             outputs[-1, groups == group] = _under_skewed_mix(problem, model, own, recordings)
     prior, details = prior_of(model, training), model.details(features.take(rows))
-    return FoldResult(
-        fold.name, rows, outputs, prior, _output_scale(model, training, prior), details
-    )
+    scale = _output_scale(model, training, prior)
+    scale |= {} if problem.delay_s is None else {"delay_s": problem.delay_s}
+    return FoldResult(fold.name, rows, outputs, prior, scale, details)
 
 
 def _under_skewed_mix(

@@ -64,12 +64,29 @@ class Confound:
 
 
 @dataclass(frozen=True, eq=False)
+class Moments:
+    """Numbers for each window of a trace. Windows of one of the `cells` show the same moment.
+
+    A shift takes a slow drift apart, and would make two unrelated drifts look related. So the true
+    traces must also beat those that `reversal` gives.
+    """
+
+    trials: np.ndarray
+    groups: np.ndarray
+    stimuli: np.ndarray
+    cells: np.ndarray
+    reversal: Shuffle
+    names_stimuli: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     """The scored trials of one target. Every array has a row for each of them.
 
     With `per_person`, each person has a model of their own. `blocks` names the rival that whole
     blocks stand for, if `shuffle` moves such. `trend` is a smooth basis of time. `asked` are the
     columns of `--confound`, and `remarks` those that follow the label and are no rivals.
+    For a trace, the rows are windows, which have `moments`.
     """
 
     people: np.ndarray
@@ -83,10 +100,13 @@ class Design:
     confounds: Mapping[str, Confound]
     asked: tuple[str, ...]
     remarks: tuple[str, ...]
+    moments: Moments | None = None
 
     @property
     def groups(self) -> np.ndarray:
         """The groups within which labels are compared."""
+        if self.moments:
+            return self.moments.groups
         return np.zeros_like(self.people) if self.between_people else self.people
 
     @property
@@ -98,6 +118,8 @@ class Design:
     @property
     def description(self) -> str:
         """How the test moves labels."""
+        if self.moments:
+            return f"{self.shuffle.description}, and {self.moments.reversal.description}"
         if not (self.stimulus and self.stimulus.wholes):
             return self.shuffle.description
         wholes = self.stimulus.wholes.description
@@ -110,6 +132,8 @@ class Design:
         if shuffle is not None:
             own = self.per_person and shuffle is self.shuffle
             return shuffle.smallest_p(group_means(self.codes, shuffle.units), own)
+        if self.moments:
+            return max(map(self.smallest_p, (self.shuffle, self.moments.reversal)))
         stimulus = self.stimulus
         of_stimuli = self.smallest_p(stimulus.wholes) if stimulus and stimulus.defines else 0.0
         return max(self.smallest_p(self.shuffle), of_stimuli)
@@ -143,10 +167,10 @@ def read_design(
     options: EvaluateOptions,
 ) -> Design:
     """The design of the trials of `trial_ids`, which rise. `spans` are those of `Features`."""
-    lengths_s = _lengths_s(study, spans)[trial_ids]
+    trials_s = lengths_s(study, spans)[trial_ids]
     study = study.take(np.isin(np.arange(len(study)), trial_ids))
     target = replace(target, labels=target.labels[trial_ids])
-    study = _with_any_stimulus(study, target)
+    study = with_any_stimulus(study, target)
     people = pd.factorize(study.trials["subject"])[0]
     codes = label_codes(target.labels, 0 if target.ordered else len(target.classes))
     between = belongs_to_people(target.labels, people)
@@ -187,8 +211,8 @@ def read_design(
         if stimulus.follows and not between:
             wholes = _across("with whole stimuli, the same way for everyone", stimuli)
             confounds["stimulus"] = replace(stimulus, wholes=wholes)
-    if len(np.unique(lengths_s[~np.isnan(lengths_s)])) > 1:
-        confounds["length"] = confound(spline(lengths_s, SMOOTH_KNOTS))
+    if len(np.unique(trials_s[~np.isnan(trials_s)])) > 1:
+        confounds["length"] = confound(spline(trials_s, SMOOTH_KNOTS))
 
     asked = [study.column(name) for name in options.confound]
     used = [*(column.name for column in inputs.columns), *asked]
@@ -220,7 +244,7 @@ def read_design(
     )
 
 
-def _with_any_stimulus(study: Study, target: Target) -> Study:
+def with_any_stimulus(study: Study, target: Target) -> Study:
     """A `video` column of a few words may name conditions, but each may well be one video."""
     names = [name for name in spare_columns(study, target, ()) if STIMULUS.fullmatch(name)]
     if not names or (study.trials["stimulus"] != "").any():
@@ -228,12 +252,12 @@ def _with_any_stimulus(study: Study, target: Target) -> Study:
     return study.with_column("stimulus", study.trials[names[0]])
 
 
-def _lengths_s(study: Study, spans: pd.DataFrame) -> np.ndarray:
+def lengths_s(study: Study, spans: pd.DataFrame) -> np.ndarray:
     """Each trial's length as it was cut, or else as the table states it, to a tenth of a second."""
     cut_s = (spans["end_s"] - spans["onset_s"]).groupby(spans["trial_id"]).max()
     stated_s = study.numbers("duration") if "duration" in study.trials else np.nan
-    lengths_s = cut_s.reindex(range(len(study))).to_numpy(float)
-    return np.where(np.isnan(lengths_s), stated_s, lengths_s).round(1)
+    known_s = cut_s.reindex(range(len(study))).to_numpy(float)
+    return np.where(np.isnan(known_s), stated_s, known_s).round(1)
 
 
 def _across(description: str, units: np.ndarray) -> Shuffle:

@@ -31,8 +31,9 @@ from affectkit.evaluation.pool import STUDY, Pool
 from affectkit.evaluation.problem import Problem, make_problem, model_for
 from affectkit.evaluation.request import Request, extract_needs
 from affectkit.evaluation.results import ALL_INPUTS, Finding, Results
-from affectkit.evaluation.rivals import measure_rivals, predict_from, weigh_rivals
+from affectkit.evaluation.rivals import as_others_rated, measure_rivals, predict_from, weigh_rivals
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
+from affectkit.evaluation.trace_design import at_windows, trace_design
 from affectkit.evaluation.verdict import judge
 from affectkit.features.blocks import Features
 from affectkit.features.cache import installed_versions
@@ -48,6 +49,7 @@ from affectkit.study.notes import Note
 from affectkit.study.order import PLACE, places_in_time, time_of
 from affectkit.study.study import Study
 from affectkit.study.targets import Target
+from affectkit.study.trace_targets import TraceTarget
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "mne", "torch")
 
@@ -64,6 +66,7 @@ def prepare(
 
     The features that `also` asks for are extracted in the same pass, and returned too.
     """
+    options = request.with_defaults(options)
     names = [name_of(choice) for choice in choices]
     names = [
         f"{name} #{place + 1}" if names.count(name) > 1 else name
@@ -112,7 +115,8 @@ def collect(evaluations: Sequence["Evaluation"], findings: Sequence[Finding]) ->
     }
     versions = {"affectkit": __version__, "python": platform.python_version()}
     versions |= installed_versions(LIBRARIES)
-    shown = first.shown.by_trial()
+    # The figures of the signals go by a trial's label, which a trace does not have.
+    shown = (first.shown.only(()) if request.is_traced else first.shown).by_trial()
     return Results(findings, about, settings, versions, shown, notes, options.calibration)
 
 
@@ -218,7 +222,7 @@ class Evaluation:
         first = self.names[0]
         on_new_people = self.options.calibration.uses_session
         on_new_people &= self.kind.startswith("subject") or self.kind == STUDY
-        if on_new_people and self.auto.model.task.categories:
+        if on_new_people and self.auto.model.task.categories and not self.request.is_traced:
             problems[first] = replace(problems[first], skewed=skewed_mix(problems[first]))
         for name, problem in (({"auto": self.auto} if subsets else {}) | problems).items():
             variants = dict(subsets) if name == "auto" else {}
@@ -230,13 +234,20 @@ class Evaluation:
 
         scored, targets = runs[first].trials, len(self.request.targets)
         scored = scored.take(np.isin(scored.rows["trial_id"], self.trial_ids))
-        trial_ids, spans = scored.rows["trial_id"].to_numpy(), self.features.spans
+        trial_ids, spans = scored.rows["trial_id"].unique(), self.features.spans
         design = read_design(
             self.study, self.target, trial_ids, spans, self.request.inputs, self.options
         )
         features, recipe = self.extracted[first]
+        if isinstance(self.target, TraceTarget):
+            design = trace_design(design, self.study, self.target, features.rows, scored.rows)
+            measured = measure_rivals(
+                *(at_windows(one, scored.rows) for one in (features, self.shown))
+            )
+        else:
+            by_trial = measure_rivals(features, self.shown)
+            measured = {name: values[trial_ids] for name, values in by_trial.items()}
         tester = self.tester(scored, design, features.inputs)
-        measured = measure_rivals(features, self.shown)
         controls = self.stimulus_controls(scored, design) | self.personal_controls(scored)
         if SKEWED_MIX in runs[first].variants:
             controls[SKEWED_MIX] = runs[first].variants[SKEWED_MIX]
@@ -249,7 +260,7 @@ class Evaluation:
             rivals=weigh_rivals(scored, design, measured, tester, targets),
             controls=controls,
             inputs=inputs,
-            audit=audit(self.features, self.shown, scored),
+            audit=() if design.moments else audit(self.features, self.shown, scored),
             delay=describe_delay(recipe),
         )
         simulated = self.study.config.about.simulated
@@ -273,8 +284,12 @@ class Evaluation:
         """The test takes `auto`'s features of the model's inputs, less those of the stimulus."""
         if not self.options.permutations:
             return None
-        trials = self.auto.features.from_inputs(inputs).by_trial()
-        trials = trials.take(np.searchsorted(trials.trial_ids, scored.rows["trial_id"]))
+        trials = self.auto.features.from_inputs(inputs)
+        if design.moments:
+            trials = at_windows(trials, scored.rows)
+        else:
+            trials = trials.by_trial()
+            trials = trials.take(np.searchsorted(trials.trial_ids, scored.rows["trial_id"]))
         own = [name for name, block in trials.blocks.items() if block.level != "stimulus"]
         return Tester(
             trials.only(own) if own else trials,
@@ -290,12 +305,14 @@ class Evaluation:
         )
 
     def stimulus_controls(self, scored: Predictions, design: Design) -> dict[str, Predictions]:
-        if "stimulus" not in design.confounds:
-            return {}
-        controls = {
-            "stimulus_alone": predict_from(design.confounds["stimulus"].basis, scored, design)
-        }
-        if self.kind != "subject+stimulus":
+        controls = {}
+        if moments := design.moments:
+            controls["moment_alone"] = as_others_rated(moments.cells, scored, design)
+            if moments.stimuli.max():
+                controls["stimulus_alone"] = as_others_rated(moments.stimuli, scored, design)
+        elif stimulus := design.confounds.get("stimulus"):
+            controls["stimulus_alone"] = predict_from(stimulus.basis, scored, design)
+        if "stimulus_alone" in controls and self.kind != "subject+stimulus":
             controls |= self.control("unseen_stimuli", "subject+stimulus")
         return controls
 

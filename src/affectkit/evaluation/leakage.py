@@ -92,18 +92,18 @@ def unlearnable_classes(target: Target, folds: Sequence[Fold]) -> list[str]:
     """The classes that are missing from the training side of every fold that scores them."""
     if target.ordered:  # A step of a scale lies between steps that were seen.
         return []
-    learnable: set[float] = set()
-    for fold in folds:
-        learnable |= set(np.intersect1d(target.labels[fold.train], target.labels[fold.test]))
-    scored = target.labels[np.concatenate([fold.test for fold in folds])]
-    return [
-        name for code, name in enumerate(target.classes) if code in scored and code not in learnable
-    ]
+    holds = target.holds
+    trained, scored = (
+        np.array([holds[trials].any(axis=0) for trials in side])
+        for side in ([one.train for one in folds], [one.test for one in folds])
+    )
+    lone = scored.any(axis=0) & ~(trained & scored).any(axis=0)
+    return [name for name, is_lone in zip(target.classes, lone, strict=True) if is_lone]
 
 
 def refuse_unlearnable(study: Study, target: Target, folds: Sequence[Fold], kind: str) -> None:
     if classes := unlearnable_classes(target, folds):
-        rows = np.flatnonzero(target.labels == target.classes.index(classes[0]))
+        rows = np.flatnonzero(target.holds[:, target.classes.index(classes[0])])
         groups = study.trials[kind.split("+")[-1]]
         holders = listed(groups[rows].unique(), 4)
         more_folds = " or more --folds" if len(folds) < groups.nunique() else ""

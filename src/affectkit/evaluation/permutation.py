@@ -75,6 +75,8 @@ class Tester:
     def _of_design(self, held_equal: Sequence[np.ndarray]) -> float | None:
         """The true labels must beat both what moves within people and what moves with stimuli."""
         own = self._shuffled(self.design.shuffle, held_equal)
+        if own is not None and (moments := self.design.moments):
+            return max(own, self._shuffled(moments.reversal, held_equal) or 1.0)
         if own is None or (stimulus := self.design.stimulus) is None:
             return own
         return max(own, self._of_stimuli(stimulus, held_equal) or 1.0)
@@ -100,12 +102,16 @@ class Tester:
             np.unique(pooled(1.0 * one).round(), return_inverse=True)[1]
             for one in (design.people, design.groups, shuffle.units)
         )
-        residuals = Residuals(groups, [pooled(one) for one in (*held_equal, *bystanders)])
+        # Whatever else is held equal for a trace, the moment is too.
+        cells = design.moments.cells if design.moments and held_equal else None
+        residuals = Residuals(groups, [pooled(one) for one in (*held_equal, *bystanders)], cells)
         codes = pooled(design.codes)
         values = group_means(residuals(codes), units)
         if np.sum(values[units] ** 2) < LEAST_UNEXPLAINED * np.sum(centred(codes, groups) ** 2):
             return None
-        if values.shape[1] == 2:  # The second class's column only mirrors the first.
+        if (
+            values.shape[1] == 2 and not design.moments
+        ):  # The second class's column only mirrors the first.
             values = values[:, :1]
         components, columns, rbf = map(residuals, (self.components, self.columns, self.rbf))
         score = (WithinPeople if design.per_person else AcrossPeople)(
@@ -131,7 +137,7 @@ class Tester:
         values = self._pooled(Scaler.fit(block.flat)(block.flat))
         if not self.design.between_people:
             present = block.present
-            values = centred(values, combined(self.design.people, present))
+            values = centred(values, combined(self.design.groups, present))
         return View.fit(name, block.input, values).scaled(values)
 
 

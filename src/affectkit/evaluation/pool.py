@@ -13,6 +13,7 @@ from affectkit.study.notes import Note
 from affectkit.study.spellings import label_key
 from affectkit.study.study import Study
 from affectkit.study.targets import Target, read_target, scale_of
+from affectkit.study.traces import TRACE, has_traces, trace_paths
 
 STUDY = "study"
 ROW = "row in its study"
@@ -73,6 +74,27 @@ class Pool(Study):
             columns = [column for column in self.trials if column.casefold() in known]
             kept = member.take(np.isin(np.arange(len(member)), self.lines[ROW][own]))
             yield name, replace(kept, trials=self.trials.loc[own, columns].reset_index(drop=True))
+
+    def with_located_traces(self) -> Self:
+        """Give each trace its full path, so that all can be read as those of one study."""
+        cells: list[str] = []
+        settings = []
+        for name, part in self.parts():
+            if not has_traces(part):
+                raise InputError(f"{name} has no column '{TRACE}' that names files. Add one.")
+            own: list[list[str]] = [[] for _ in range(len(part))]
+            for path, trial_ids in trace_paths(part).items():
+                for trial_id in trial_ids:
+                    own[trial_id].append(str(path.absolute()))
+            cells += map(";".join, own)
+            tables = (part.config.tables.get(one, {}).items() for one in ("scales", "missing"))
+            settings.append([{k: v for k, v in one if k.startswith(TRACE)} for one in tables])
+        if any(one != settings[0] for one in settings):
+            raise InputError(
+                f"The traces of {listed(self.members)} differ under [scales] or [missing] in "
+                "study.toml. Put them on one scale, with the same codes."
+            )
+        return self.with_column(self.column(TRACE), pd.Series(cells, dtype=str))
 
     def target(self, spec: str, same_class: Sequence[str]) -> Target:
         """Label each study's trials on its own scales, and match the classes by name."""

@@ -1,11 +1,14 @@
 """A model with the rows and labels that it learns from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from affectkit.errors import InputError
+from affectkit.evaluation.delays import choose_delay
+from affectkit.evaluation.design import lengths_s
 from affectkit.features.blocks import Block, Features
 from affectkit.features.storage import allocate
 from affectkit.models.base import Model, Task, Training
@@ -16,6 +19,7 @@ from affectkit.study.notes import Note
 from affectkit.study.order import PLACE, known_places
 from affectkit.study.study import Study, name_trials
 from affectkit.study.targets import Target
+from affectkit.study.trace_targets import TraceTarget
 from affectkit.workers import Workers
 
 
@@ -25,6 +29,7 @@ class Problem:
 
     Each row has a label, which is NaN where there is none, and may be `calibrating` its person.
     With a mask of `skewed` rows, new people are also scored as if they had only those.
+    A trace has `delayed` labels for each delay that may be chosen, and `labels` at `delay_s`.
     """
 
     model: Model
@@ -32,6 +37,8 @@ class Problem:
     labels: np.ndarray
     calibrating: np.ndarray
     skewed: np.ndarray | None = None
+    delayed: Mapping[float, np.ndarray] = field(default_factory=dict)
+    delay_s: float | None = None
 
     @property
     def labelled(self) -> np.ndarray:
@@ -49,9 +56,22 @@ class Problem:
         return np.unique(self.features.trial_ids[rows])
 
     def take(self, rows: np.ndarray) -> Self:
-        return type(self)(
-            self.model, self.features.take(rows), self.labels[rows], self.calibrating[rows]
+        return replace(
+            self,
+            features=self.features.take(rows),
+            labels=self.labels[rows],
+            calibrating=self.calibrating[rows],
+            skewed=None,
+            delayed={delay_s: labels[rows] for delay_s, labels in self.delayed.items()},
         )
+
+    def aligned_on(self, trial_ids: np.ndarray) -> Self:
+        """With a trace's labels at the delay that suits these trials."""
+        if not self.delayed:
+            return self
+        classes = len(self.model.task.classes)
+        delay_s = choose_delay(self.features, self.delayed, self.rows_of(trial_ids), classes)
+        return replace(self, labels=self.delayed[delay_s], delay_s=delay_s)
 
     def training(self, trial_ids: np.ndarray) -> Training:
         if not (rows := self.rows_of(trial_ids) & self.labelled).any():
@@ -71,11 +91,16 @@ def make_problem(
     model: Model, features: Features, study: Study, target: Target, workers: Workers
 ) -> Problem:
     """Label the rows and calibrate each person. Its notes name the trials that are left out."""
-    labels = target.of_rows(features.rows)
+    delayed = {}
+    if isinstance(target, TraceTarget):
+        delayed = target.of_windows(features.rows, lengths_s(study, features.spans))
+        rows = features.rows.assign(end_s=features.rows["start_s"] + target.labeller.window_s)
+        features = replace(features, rows=rows, notes=(*features.notes, *target.gaps(rows)))
+    labels = next(iter(delayed.values())) if delayed else target.of_rows(features.rows)
     places = known_places(study, ~np.isnan(target.labels))[features.trial_ids]
     features = replace(features, rows=features.rows.assign(**{PLACE: places}))
     calibrating = model.task.calibration.choose(features, labels, model.task.categories)
-    problem = normalised(Problem(model, features, labels, calibrating), workers)
+    problem = normalised(Problem(model, features, labels, calibrating, None, delayed), workers)
     wanted = features.rows[~np.isnan(labels)].drop_duplicates("trial_id")
     usable = wanted["trial_id"].isin(problem.trials_of(problem.labelled))
     if len(np.unique(problem.labels[problem.labelled])) < 2:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from affectkit.errors import InputError
 from affectkit.evaluation.leakage import refuse_target_leakage
@@ -11,10 +11,17 @@ from affectkit.evaluation.pooled_features import extract_pooled
 from affectkit.features.extraction import Extracted, extract
 from affectkit.features.memory import AVERAGED_INSTEAD
 from affectkit.features.recipe import Inputs, Needs, Recipe, choose_inputs
-from affectkit.options import FeatureOptions
+from affectkit.options import FeatureOptions, TrainOptions
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
 from affectkit.study.targets import Target, read_target
+from affectkit.study.trace_targets import TraceTarget, names_a_trace, read_trace_target
+
+Options = TypeVar("Options", bound=TrainOptions)
+WHOLE_TRIALS = (
+    "This command needs one label a trial, and a trace changes within trials. Give it a column "
+    "with each trial's rating, or use `evaluate`."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +36,17 @@ class Request:
     def read(cls, study: Study, targets: Sequence[str], options: FeatureOptions) -> Self:
         study = study.where(*options.where)
         same_class = getattr(options, "same_class", ())
-        if isinstance(study, Pool):
+        read: tuple[Target, ...]
+        if any(names_a_trace(study, spec) for spec in targets):
+            options = _for_traces(study, targets, options)
+            study = study.with_located_traces() if isinstance(study, Pool) else study
+            window_s, delay_s = options.window or 0, options.delay
+            read = tuple(
+                read_trace_target(study, spec, window_s, delay_s) for spec in dict.fromkeys(targets)
+            )
+        elif getattr(options, "delay", None) is not None:
+            raise InputError("--delay goes with a trace, such as trace.valence:5. Leave it out.")
+        elif isinstance(study, Pool):
             read = tuple(study.target(spec, same_class) for spec in dict.fromkeys(targets))
         elif same_class:
             raise InputError("--same-class goes with several studies, or --test. Leave it out.")
@@ -43,12 +60,34 @@ class Request:
             refuse_target_leakage(study, inputs.columns, target)
         return cls(study, read, inputs)
 
+    @property
+    def is_traced(self) -> bool:
+        return any(isinstance(target, TraceTarget) for target in self.targets)
+
+    def with_defaults(self, options: Options) -> Options:
+        return options.for_traces() if self.is_traced else options
+
     def notes(self, extracted: Collection[Extracted], options: FeatureOptions) -> tuple[Note, ...]:
         """All that was assumed or left out on the way to these features."""
         of_targets = (note for target in self.targets for note in target.notes)
         of_features = (note for one in extracted for note in one.features.notes)
         notes = (*self.study.notes, *of_targets, *of_features, *_unused_options(extracted, options))
         return tuple(dict.fromkeys(notes))
+
+
+def _for_traces(study: Study, targets: Sequence[str], options: FeatureOptions) -> TrainOptions:
+    if not isinstance(options, TrainOptions):
+        raise InputError(WHOLE_TRIALS)
+    if not all(names_a_trace(study, spec) for spec in targets):
+        raise InputError("A trace is scored by window, and a column by trial. Run them apart.")
+    if getattr(options, "same_class", ()):
+        raise InputError("--same-class does not rename a trace's labels. Rename them in the files.")
+    if options.calibration.uses_labels:
+        raise InputError(
+            f"--calibration {options.calibration} needs one label a trial, which a trace does not "
+            "give. Choose none, baseline or unlabelled."
+        )
+    return options.for_traces()
 
 
 def extract_needs(

@@ -20,6 +20,7 @@ from affectkit.evaluation.design import Design
 from affectkit.evaluation.permutation import PermutationTest
 from affectkit.evaluation.rivals import Rival
 from affectkit.evaluation.scores import Predictions
+from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.evaluation.wording import describe_design
 from affectkit.features.blocks import Features
 from affectkit.features.cache import digest
@@ -29,6 +30,7 @@ from affectkit.io.output import has_signature, refuse_overwrite
 from affectkit.models.calibration import Calibration
 from affectkit.study.notes import Note, group_notes, told
 from affectkit.study.targets import Target
+from affectkit.study.trace_targets import TraceTarget
 
 ALL_INPUTS = "all inputs"
 # A saved file names the fields of every record, so renaming one needs a new format and a migration.
@@ -59,9 +61,10 @@ class Verdict(Displayed):
 class Finding(Displayed):
     """All that was found for one target. The first of `runs` gives the headline.
 
-    `controls` may hold `stimulus_alone`, `unseen_stimuli`, `within_person`, `base_rate` and
-    `skewed_mix`. Refitted controls and `inputs`, the scores from subsets of the inputs, are those
-    of `auto`. p-values are corrected for the `family`: the number of targets times that of models.
+    `controls` may hold `moment_alone`, `stimulus_alone`, `unseen_stimuli`, `within_person`,
+    `base_rate` and `skewed_mix`. Refitted controls and `inputs`, the scores from subsets of the
+    inputs, are those of `auto`.
+    p-values are corrected for the `family`: the number of targets times that of models.
     `delay` tells how late the first model's memory makes it.
     `explain` fills `explanations` with tables by name.
     """
@@ -85,6 +88,10 @@ class Finding(Displayed):
     @property
     def first(self) -> Predictions:
         return next(iter(self.runs.values())).trials
+
+    @property
+    def delay_is_chosen(self) -> bool:
+        return isinstance(self.target, TraceTarget) and len(self.target.delays_s) > 1
 
     @cached_property
     def p_scores(self) -> dict[str, float]:
@@ -188,7 +195,7 @@ class Results(Displayed):
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """A row per held-out trial, target and model."""
+        """A row per held-out trial, or window of a trace, and per target and model."""
         return self._table("trials")
 
     @property
@@ -225,6 +232,7 @@ class Results(Displayed):
                 "seconds": run.seconds,
                 "parameters": run.details[0].get("size"),
             }
+            | _of_trace(run.trials)
             for finding, name, run in self._runs()
         ]
         return {
@@ -248,7 +256,8 @@ class Results(Displayed):
         tables = []
         for finding, name, run in self._runs():
             scored: Predictions = getattr(run, level)
-            rows = scored.rows if level == "windows" else scored.rows.drop(columns="start_s")
+            by_window = level == "windows" or finding.design.moments
+            rows = scored.rows if by_window else scored.rows.drop(columns="start_s")
             rows = rows.assign(target=finding.target.name, model=name)
             tables.append(replace(scored, rows=rows).table())
         return pd.concat(tables, ignore_index=True)
@@ -288,8 +297,19 @@ def summarise(scored: Predictions) -> dict[str, Any]:
         "chance": scored.chance,
         "interval_low": low,
         "interval_high": high,
-        "trials": len(scored),
+        "trials": int(scored.rows["trial_id"].nunique()),
         "people": int(scored.rows["subject"].nunique()),
+    }
+
+
+def _of_trace(scored: Predictions) -> dict[str, Any]:
+    if not isinstance(scored, TracePredictions):
+        return {}
+    return {
+        "metric": scored.metric,
+        "windows": len(scored),
+        "delay_s": scored.delays_s.median(),
+        "delay_s_by_fold": scored.delays_s.to_dict(),
     }
 
 

@@ -1,6 +1,7 @@
 """What else a model could be reading: each rival scored alone, and the model scored beyond it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from affectkit.features.blocks import Features, first_rows, mean_of_runs
 from affectkit.features.storage import pieces
 from affectkit.models.auto.ridge import ridge_path, with_intercept
 from affectkit.models.auto.views import View
-from affectkit.models.regression import Residuals, centred, spline
+from affectkit.models.regression import Residuals, centred, group_means, spline
 from affectkit.models.scaling import Scaler, class_weights
 from affectkit.study.study import IDENTITY
 
@@ -85,7 +86,8 @@ def weigh_rivals(
 ) -> list[Rival]:
     """Judge every rival against a model's predictions for the design's trials, best first.
 
-    The level at which a gain counts is divided by the number of `targets`.
+    `measured` has a row for each prediction. The level at which a gain counts is divided by the
+    number of `targets`.
     """
     lead, level = scored.headline - scored.chance, GAIN_LEVEL / targets
 
@@ -96,7 +98,14 @@ def weigh_rivals(
     following = {name: one for name, one in design.confounds.items() if one.follows}
     for name, confound in design.confounds.items():
         alone = predict_from(confound.basis, scored, design)
+        cells = design.moments.cells if design.moments and name == "time" else None
+        beyond = None if confound.defines else score_beyond(scored, design, confound.basis, cells)
         is_close, p_value = confound.follows and comes_close(alone), None
+        if cells is not None:
+            alone = max(as_others_rated(cells, scored, design), alone, key=lambda one: one.headline)
+            # A few people's ratings tell the moment poorly, so what it takes away counts too.
+            takes_most = beyond is None or beyond[0] - scored.chance < KEPT_BEYOND * lead
+            is_close = comes_close(alone) or (takes_most and lead > 0)
         is_testable = confound.wholes is not None or not confound.defines
         if tester and is_testable and (is_close or name in design.asked):
             # Two rivals may explain together what neither does alone.
@@ -107,7 +116,6 @@ def weigh_rivals(
             ]
             p_value = tester.p_beyond(name, others[:MOST_OTHERS])
         stands = is_close and (p_value is None or p_value >= level)
-        beyond = None if confound.defines else score_beyond(scored, design, confound.basis)
         rivals[name] = Rival(name, alone.headline, beyond and beyond[0], p_value, stands)
 
     if design.stimulus and rivals["stimulus"].stands:
@@ -118,7 +126,7 @@ def weigh_rivals(
                 del rivals[name]
 
     for name, values in measured.items():
-        design_matrix = _standardised(values[scored.rows["trial_id"]], design)
+        design_matrix = _standardised(values, design)
         if design_matrix.any():
             alone = predict_from(design_matrix, scored, design)
             scores = alone.outputs.T[: max(1, len(scored.classes) - 1)]
@@ -146,23 +154,44 @@ def predict_from(basis: np.ndarray, scored: Predictions, design: Design) -> Pred
     # Rounding error would break ties, and always against the person who was left out.
     outputs = (held_out / root).round(6)
     outputs += scored.chance if scored.classes else scored.true.mean()
-    return Predictions(scored.rows[IDENTITY], scored.true, outputs, scored.classes)
+    return _guessed(scored, outputs)
+
+
+def as_others_rated(cells: np.ndarray, scored: Predictions, design: Design) -> Predictions:
+    """Give each row the mean label of its cell, among other people or else one person's folds."""
+    groups = design.people if design.people.max() else pd.factorize(scored.rows["fold"])[0]
+    weights, targets = np.ones(len(scored)), scored.true[:, None]
+    if scored.classes:
+        weights, targets = class_weights(scored.true), 1.0 * (targets == range(len(scored.classes)))
+    parts = pd.DataFrame(weights[:, None] * np.c_[np.ones(len(scored)), targets])
+    others = parts.groupby(cells).transform("sum") - parts.groupby([cells, groups]).transform("sum")
+    counts, sums = np.hsplit(others.to_numpy(), [1])
+    usual = np.average(targets, axis=0, weights=weights)
+    return _guessed(scored, np.where(counts > 1e-9, sums / counts.clip(1e-9), usual).round(6))
+
+
+def _guessed(scored: Predictions, outputs: np.ndarray) -> Predictions:
+    rows = scored.rows[[*IDENTITY, "trial_id"]]
+    return replace(scored, rows=rows, outputs=outputs, probabilities=None, steps=())
 
 
 def score_beyond(
-    scored: Predictions, design: Design, basis: np.ndarray
+    scored: Predictions, design: Design, basis: np.ndarray, cells: np.ndarray | None = None
 ) -> tuple[float, float] | None:
     """The headline with a rival held equal, and its one-sided p-value against chance.
 
     The rival is regressed out of labels and outputs. For ratings that gives a partial correlation.
     For classes, a trial then counts as far as the rival fails to tell its class; without a rival
-    the result is the balanced accuracy. None if the rival tells every label.
+    the result is the balanced accuracy. None if the rival tells every label. With `cells`, their
+    means are a part of the rival.
     """
     weights, targets = _weights_and_targets(scored, design)
     root = np.sqrt(weights)[:, None]
     groups = np.zeros_like(design.groups) if scored.classes else design.groups
     outputs = np.log(scored.outputs + 1e-6) if scored.classes else scored.standardised[:, None]
     both = np.hstack([targets, centred(outputs, groups)])
+    if cells is not None:
+        both -= (group_means(both * root**2, cells) / group_means(root**2, cells))[cells]
     fitted = with_intercept(centred(basis.astype(float), groups))
     left = both - fitted @ np.linalg.lstsq(fitted * root, both * root, rcond=1e-6)[0]
     labels, outputs = np.hsplit(left, 2)
@@ -177,7 +206,9 @@ def score_beyond(
         score = scored.chance + (1 - scored.chance) * float(np.clip(share, -1, 1))
     else:
         hits, score = (labels * outputs)[:, 0], correlation(labels[:, 0], outputs[:, 0])
-    sums = np.bincount(design.people, hits) if design.people.max() + 1 >= FEWEST_PEOPLE else hits
+    sums = np.bincount(design.moments.trials, hits) if design.moments else hits
+    if design.people.max() + 1 >= FEWEST_PEOPLE:
+        sums = np.bincount(design.people, hits)
     return score, p_above_zero(sums)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from affectkit.evaluation.controls import WITHOUT_STIMULUS
 from affectkit.evaluation.cross_validation import SKEWED_MIX
-from affectkit.evaluation.design import SIGNIFICANT
+from affectkit.evaluation.design import SIGNIFICANT, Design
 from affectkit.evaluation.results import Finding, Verdict
 from affectkit.evaluation.rivals import Rival
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
+from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.evaluation.wording import (
+    NO_STIMULUS,
     headline,
     held_out_words,
     interval,
@@ -19,9 +21,11 @@ from affectkit.evaluation.wording import (
     score_text,
 )
 from affectkit.models.calibration import Calibration
+from affectkit.study.trace_targets import DELAYS_S
 
 # Without an interval or a test to back it, a score must beat chance this clearly.
 CLEARLY = 0.005
+CLEARLY_MORE = 0.1
 
 
 def judge(finding: Finding, hold_out: str, calibration: Calibration, simulated: bool) -> Verdict:
@@ -39,8 +43,9 @@ def judge(finding: Finding, hold_out: str, calibration: Calibration, simulated: 
 
     if rivals:
         first, *others = (remedy(one, finding.design) for one in rivals)
+        words = [rival_words(one, finding.design) for one in rivals]
         answer = (
-            f"The score for {name} could come from {joined([*map(rival_words, rivals)], 'or')}, "
+            f"The score for {name} could come from {joined(words, 'or')}, "
             f"although the model predicts it. To settle it, {first}."
         ) + "".join(f" Also {one}." for one in others[:2])
     elif predicts:
@@ -62,6 +67,7 @@ def judge(finding: Finding, hold_out: str, calibration: Calibration, simulated: 
         answer,
         " ".join(_score(finding, hold_out, predicts)),
         " ".join(_rivals(finding, predicts)),
+        " ".join(_trace(finding, predicts)),
         " ".join(_ratings(scored)),
         " ".join(_people(finding)),
         " ".join(_audit(finding)),
@@ -104,8 +110,9 @@ def _rivals(finding: Finding, predicts: bool) -> Iterator[str]:
     scored, design = finding.first, finding.design
     for rival in finding.rivals:
         is_notable = rival.alone - scored.chance > (scored.headline - scored.chance) / 2
-        if rival.name in design.asked or (predicts and (rival.stands or is_notable)):
-            yield from _rival(rival, scored)
+        is_due = rival.name in design.asked or (design.moments and rival.name == "time")
+        if is_due or (predicts and (rival.stands or is_notable)):
+            yield from _rival(rival, scored, design)
     if predicts and (unseen := finding.controls.get("unseen_stimuli")) is not None:
         yield f"On unseen stimuli and people, auto scores {headline(unseen)}."
     if predicts and (own := finding.inputs.get(WITHOUT_STIMULUS)) is not None:
@@ -115,18 +122,20 @@ def _rivals(finding: Finding, predicts: bool) -> Iterator[str]:
             "The table does not give the order of the trials, so time could not be checked. To "
             "give it, number them in a column 'order'."
         )
+    if predicts and design.moments and not design.moments.names_stimuli:
+        yield NO_STIMULUS
     if not predicts:
         for name in design.inseparable():
             yield (
-                f"Even a high score could not have ruled out {rival_words(name)}. To settle that, "
-                f"{remedy(name, design)}."
+                f"Even a high score could not have ruled out {rival_words(name, design)}. To "
+                f"settle that, {remedy(name, design)}."
             )
 
 
-def _rival(rival: Rival, scored: Predictions) -> Iterator[str]:
+def _rival(rival: Rival, scored: Predictions, design: Design) -> Iterator[str]:
     alone, beyond = (score_text(one, scored) for one in (rival.alone, rival.held_equal))
     held = "" if rival.held_equal is None else f", and {beyond} is left with it held equal"
-    yield f"Knowing only {rival_words(rival.name)} scores {alone}{held}."
+    yield f"Knowing only {rival_words(rival.name, design)} scores {alone}{held}."
     is_small = rival.p_value is not None and rival.p_value < SIGNIFICANT
     tested = "" if rival.p_value is None else f" ({p_value(rival.p_value)})"
     if rival.stands and is_small:
@@ -137,11 +146,34 @@ def _rival(rival: Rival, scored: Predictions) -> Iterator[str]:
         yield f"The study {'shows a' if is_small else 'shows no'} gain beyond it{tested}."
 
 
+def _trace(finding: Finding, predicts: bool) -> Iterator[str]:
+    if not isinstance(scored := finding.first, TracePredictions):
+        return
+    if isinstance(stimulus := finding.controls.get("stimulus_alone"), TracePredictions):
+        pooled, alone = (score_text(one.pooled, scored) for one in (scored, stimulus))
+        yield f"Over all windows, the model scores {pooled} and the stimulus alone {alone}."
+        if stimulus.pooled >= scored.pooled > max(scored.headline, 0) + CLEARLY_MORE:
+            yield f"So the stimulus explains that score; within trials, {headline(scored)} is left."
+    low_s, delay_s, high_s = scored.delays_s.quantile([0, 0.5, 1])
+    window_s = (scored.rows["end_s"] - scored.rows["start_s"]).median()
+    yield f"In windows of {window_s:g} s, ratings were taken to lag {delay_s:g} s behind."
+    if finding.delay_is_chosen:
+        spread = f", from {low_s:g} to {high_s:g} s" * (low_s < high_s)
+        yield f"Each fold chose that delay on its training side{spread}."
+        if not predicts:
+            yield "Without evidence of an effect, it means little."
+        elif delay_s in (DELAYS_S[0], DELAYS_S[-1]):
+            yield "It lies at an end of the range that was tried; --delay sets any other."
+
+
 def _ratings(scored: Predictions) -> Iterator[str]:
     if scored.classes:
         return
     found, by_chance = scored.scores(), scored.chance_scores()
-    if not scored.between_people and (between := found["correlation_between_people"]) is not None:
+    if (
+        not scored.between_people
+        and (between := found.get("correlation_between_people")) is not None
+    ):
         yield f"Between people's mean ratings, the correlation is {between:.2f}."
     yield (
         f"Concordance is {found['concordance']:.2f}. The root mean squared error is "

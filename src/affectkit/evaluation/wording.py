@@ -28,6 +28,10 @@ REMEDIES = {
     "[cleaning] in study.toml",
     "noise": "use the same cap, room and electrode care for all conditions",
 }
+NO_STIMULUS = (
+    "The table names no stimulus, so only the time within a trial was checked. If people saw "
+    "the same films, name them in a column 'stimulus'."
+)
 HELD_OUT = {
     "subject": "people it never saw",
     "subject+stimulus": "people and stimuli it never saw",
@@ -70,7 +74,9 @@ def joined(words: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def rival_words(name: str) -> str:
+def rival_words(name: str, design: Design | None = None) -> str:
+    if name == "time" and design and design.moments:
+        return f"time (the moment in the {'stimulus' if design.moments.names_stimuli else 'trial'})"
     return RIVALS.get(name, f"the column '{name}'")
 
 
@@ -78,6 +84,8 @@ def remedy(name: str, design: Design) -> str:
     """What would tell a rival from the label, to follow "To settle it, "."""
     if name == "stimulus" and design.between_people:
         return "show the same stimuli to every group"
+    if name == "time" and design.moments:
+        return "have more people rate their own feelings, of stimuli on which they disagree"
     if name in REMEDIES:
         return REMEDIES[name]
     return (
@@ -94,8 +102,13 @@ def describe_design(design: Design, shuffles: int) -> list[str]:
     """What the table tells of the design, a sentence a line."""
     people, trials = design.people.max() + 1, len(design.people)
     level = "each person has one label" if design.between_people else "labels vary within people"
-    lines = [f"{trials} trials of {people} {'people' if people > 1 else 'person'}; {level}."]
-    if not design.between_people:
+    of_people = f"of {people} {'people' if people > 1 else 'person'}"
+    lines = [f"{trials} trials {of_people}; {level}."]
+    if moments := design.moments:
+        lines = [f"{trials} windows in {moments.trials.max() + 1} trials {of_people}."]
+        if not moments.names_stimuli:
+            lines.append(NO_STIMULUS)
+    elif not design.between_people:
         lines.append(
             "The order of the trials in time is known."
             if design.in_order
@@ -111,16 +124,18 @@ def describe_design(design: Design, shuffles: int) -> list[str]:
     )
     inseparable = design.inseparable()
     lines += [
-        f"No result could rule out {rival_words(name)}. To settle it, {remedy(name, design)}."
+        f"No result could rule out {rival_words(name, design)}. To settle it, "
+        f"{remedy(name, design)}."
         for name in inseparable
     ]
     testable = [
-        rival_words(name)
+        rival_words(name, design)
         for name, one in design.confounds.items()
         if one.follows and name not in inseparable
     ]
     if testable:
-        lines.append(f"The label goes with {joined(testable)}, which the model must beat.")
+        goes = "may go" if design.moments else "goes"
+        lines.append(f"The label {goes} with {joined(testable)}, which the model must beat.")
     if design.remarks:
         lines.append(
             f"These columns follow the label too, and are taken as other ratings or names for it: "

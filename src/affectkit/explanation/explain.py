@@ -12,11 +12,12 @@ import pandas as pd
 
 from affectkit.comparison.statistics import anova_table
 from affectkit.comparison.views import SPECTRAL_SETS
+from affectkit.errors import InputError
 from affectkit.evaluation.design import SIGNIFICANT, shares_stimuli
 from affectkit.evaluation.evaluate import Evaluation, collect, prepare
 from affectkit.evaluation.patterns import class_names
 from affectkit.evaluation.problem import Problem, normalised
-from affectkit.evaluation.request import Request
+from affectkit.evaluation.request import WHOLE_TRIALS, Request
 from affectkit.evaluation.results import Finding, Results
 from affectkit.evaluation.scores import interval_table
 from affectkit.explanation import electrodes
@@ -57,6 +58,8 @@ def explain(
     outcome: str | None,
     experts: Path | None,
 ) -> Results:
+    if request.is_traced:
+        raise InputError(WHOLE_TRIALS)
     views = rating_views(request.study, request.targets)
     views |= behaviour_score(request.study, outcome) if outcome else {}
     rated = read_experts(experts) if experts else None

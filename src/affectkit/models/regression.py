@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc
 
+MOST_SWEEPS = 20
+
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean row of each group, where groups are numbered from 0 without a gap."""
@@ -50,20 +52,36 @@ def label_codes(labels: np.ndarray, classes: int) -> np.ndarray:
 
 
 class Residuals:
-    """Takes out of any values each group's mean, and all that the `bases` can fit."""
+    """Takes out of any values each group's mean, and all that the `bases` can fit.
 
-    def __init__(self, groups: np.ndarray, bases: Sequence[np.ndarray] = ()) -> None:
-        self.groups = groups
-        design = centred(np.hstack([np.zeros((len(groups), 1)), *bases]), groups)
+    `levels` number further groups, which cross the first and may be too many for a basis.
+    """
+
+    def __init__(
+        self, groups: np.ndarray, bases: Sequence[np.ndarray] = (), levels: np.ndarray | None = None
+    ) -> None:
+        self.groups, self.levels = groups, levels
+        design = self._centred(np.hstack([np.zeros((len(groups), 1)), *bases]))
         variances, directions = np.linalg.eigh(design.T @ design)
         kept = variances > 1e-8 * max(variances.max(), 1)
         self.span = (design @ (directions[:, kept] / np.sqrt(variances[kept]))).astype(np.float32)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        flat = centred(values.reshape(len(values), -1), self.groups)
+        flat = self._centred(values.reshape(len(values), -1))
         if self.span.size:
             flat -= self.span @ (self.span.T @ flat)
         return flat.reshape(values.shape)
+
+    def _centred(self, values: np.ndarray) -> np.ndarray:
+        """Taking out two kinds of mean in turn converges on their joint fit."""
+        values = centred(values, self.groups)
+        if self.levels is not None:
+            for _ in range(MOST_SWEEPS):
+                means = group_means(values, self.levels)
+                if np.sum(means**2) * len(values) <= 1e-5 * np.sum(values**2) * len(means):
+                    break
+                values = centred(values - means[self.levels], self.groups)
+        return values
 
 
 class Association(NamedTuple):

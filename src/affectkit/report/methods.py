@@ -7,10 +7,12 @@ from typing import Any
 
 from affectkit.errors import listed
 from affectkit.evaluation.results import Results
+from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.evaluation.wording import joined, rival_words
 from affectkit.modalities import MODALITIES
 from affectkit.signals.eeg.preprocessing.settings import Cleaning
 from affectkit.study.notes import group_notes
+from affectkit.study.trace_targets import DELAYS_S
 
 PAPERS = {
     "attgraph": "EEG Emotion Recognition Using AttGraph: A Multi-Dimensional Attention-Based "
@@ -54,6 +56,7 @@ def methods_paragraph(results: Results) -> str:
         f"{results.versions['affectkit']} (seed {settings['seed']}).",
         *_scored(results),
         f"We predicted {'; '.join(finding.target.rule for finding in results.findings)}.",
+        *_traces(results),
     ]
     for name, model in settings["models"].items():
         sentences += [*_features(model), *_cleaning(results), _model(name, model)]
@@ -63,12 +66,29 @@ def methods_paragraph(results: Results) -> str:
 def _scored(results: Results) -> Iterator[str]:
     """The numbers behind each score, where some trials were left out or only calibrated."""
     for finding in results.findings:
-        if len(scored := finding.first) < results.study["trials"]:
-            people = scored.rows["subject"].nunique()
+        trials, people = finding.first.rows[["trial_id", "subject"]].nunique()
+        if trials < results.study["trials"]:
             yield (
-                f"Of these, {len(scored)} trials of {people} participants were scored for "
+                f"Of these, {trials} trials of {people} participants were scored for "
                 f"{finding.target.name}."
             )
+
+
+def _traces(results: Results) -> Iterator[str]:
+    for finding in results.findings:
+        if isinstance(scored := finding.first, TracePredictions):
+            yield (
+                "A window's label came from the equally long stretch of the trace that followed it "
+                "by a delay, averaged over raters where there were several. Windows of which less "
+                "than half was rated were left out."
+            )
+            delay = f"{scored.delays_s.median():g} s"
+            if finding.delay_is_chosen:
+                delay = (
+                    f"chosen between {DELAYS_S[0]:g} and {DELAYS_S[-1]:g} s in each training fold, "
+                    f"by cross-validated ridge regression (median {delay})"
+                )
+            yield f"For {finding.target.name}, the delay was {delay}."
 
 
 def _cleaning(results: Results) -> Iterator[str]:
@@ -141,7 +161,8 @@ def _protocol(results: Results) -> Iterator[str]:
     yield results.calibration.assumption
     metrics = dict.fromkeys(one.first.metric for one in results.findings)
     spread = ", with a widened 95% jackknife interval over participants" * bool(scored.interval())
-    yield f"We report {' and '.join(metrics)} over the pooled held-out trials{spread}."
+    unit = "windows" if finding.design.moments else "trials"
+    yield f"We report {' and '.join(metrics)} over the pooled held-out {unit}{spread}."
     if test := finding.permutation:
         yield (
             f"We tested whether the features carry the label with {test.shuffles:,} permutations, "
@@ -151,8 +172,9 @@ def _protocol(results: Results) -> Iterator[str]:
     if finding.family > 1:
         yield "P-values were Bonferroni-corrected for the number of targets and models."
     if finding.rivals:
+        rivals = joined([rival_words(one.name, finding.design) for one in finding.rivals])
         yield (
-            f"We scored {joined([rival_words(one.name) for one in finding.rivals])} as other "
+            f"We scored {rivals} as other "
             "explanations, each alone and regressed out of the model's output."
         )
     if finding.model_comparisons or finding.input_comparisons:

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from affectkit.errors import listed
 from affectkit.evaluation.results import Finding, Results
-from affectkit.report import explanation_items, model_items, score_items
+from affectkit.report import explanation_items, model_items, score_items, trace_items
 from affectkit.report.items import Chart, Item, Section
 from affectkit.report.methods import methods_paragraph
 from affectkit.report.plots import as_data_url
@@ -55,6 +55,7 @@ def charts(outline: Iterable[Section]) -> list[Chart]:
 def _of_finding(finding: Finding, results: Results) -> dict[str, Iterable[Item]]:
     return {
         "Scores": score_items.scores(finding),
+        "Rating and prediction over time": trace_items.over_time(finding),
         "Rivals and design": score_items.rivals(finding),
         "People": score_items.people(finding),
         "Errors": score_items.errors(finding.first),

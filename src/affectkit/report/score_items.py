@@ -11,6 +11,7 @@ from affectkit.evaluation.audit import reliability
 from affectkit.evaluation.metrics import roc_curve
 from affectkit.evaluation.results import ALL_INPUTS, Finding
 from affectkit.evaluation.scores import Predictions, interval_table
+from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.evaluation.wording import describe_design, headline
 from affectkit.report import plots, tables
 from affectkit.report.items import Chart, Item, Listing
@@ -22,12 +23,17 @@ def score_axis(scored: Predictions) -> plots.ScoreAxis:
     return plots.ScoreAxis(scored.metric.capitalize(), scored.chance, bool(scored.classes))
 
 
+def _unit(scored: Predictions) -> str:
+    return "window" if isinstance(scored, TracePredictions) else "trial"
+
+
 def scores(finding: Finding) -> Iterator[Item]:
     named = {name: run.trials for name, run in finding.runs.items()}
     named |= {tables.CONTROLS[name]: scored for name, scored in finding.controls.items()}
     yield Chart(
         "scores",
-        "Pooled over held-out trials. A line is the 95% interval over people; dashes are chance.",
+        f"Pooled over held-out {_unit(finding.first)}s. A line is the 95% interval over people; "
+        "dashes are chance.",
         interval_table(named, "model"),
         partial(plots.intervals, scale=score_axis(finding.first), strong=finding.runs),
     )
@@ -72,14 +78,17 @@ def errors(scored: Predictions) -> Iterator[Chart]:
     if not scored.classes:
         data = pd.DataFrame({"True": scored.true, "Predicted": scored.predicted})
         yield Chart(
-            "predicted", "A dot per held-out trial.", data, partial(plots.scatter, diagonal=True)
+            "predicted",
+            f"A dot per held-out {_unit(scored)}.",
+            data,
+            partial(plots.scatter, diagonal=True),
         )
         return
     true, predicted = (pd.Index(scored.classes, name=name) for name in ("True", "Predicted"))
     counts = pd.DataFrame(scored.confusion, true, predicted)
     shade = counts.div(counts.sum(axis=1), axis=0)
     draw = partial(plots.heat, cell="d", shade=shade, cmap="Blues", vmin=0, vmax=1)
-    yield Chart("confusion", "Trials by true and predicted class.", counts, draw)
+    yield Chart("confusion", f"{_unit(scored).title()}s by true and predicted class.", counts, draw)
     if len(present := np.unique(scored.true).astype(int)) > 1:
         x, y, curves = "False positive rate", "True positive rate", []
         for code in present[1:] if len(present) == 2 else present:
@@ -103,7 +112,8 @@ def inputs(finding: Finding) -> Iterator[Item]:
 
 
 def audit(finding: Finding) -> Iterator[Item]:
-    yield Listing("What a reviewer may ask.", tables.audit_table(finding))
+    if not finding.design.moments:
+        yield Listing("What a reviewer may ask.", tables.audit_table(finding))
     if finding.first.classes:
         x, y = "Probability given", "Share true"
         yield Chart(

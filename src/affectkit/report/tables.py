@@ -8,9 +8,11 @@ import pandas as pd
 from affectkit.evaluation.comparisons import Comparison
 from affectkit.evaluation.results import Finding
 from affectkit.evaluation.scores import Predictions
+from affectkit.evaluation.trace_scores import POOLED
 from affectkit.evaluation.wording import headline, interval, p_value, rival_words, score_text
 
 CONTROLS = {
+    "moment_alone": "How others rated that moment",
     "stimulus_alone": "The stimulus alone",
     "unseen_stimuli": "auto, unseen stimuli",
     "within_person": "auto, within each person",
@@ -25,6 +27,7 @@ TITLES = {
     "concordance": "Concordance",
     "mae": "MAE",
     "rmse": "RMSE",
+    POOLED: "Over all windows",
 }
 
 # Each check's question, what its reference is, and what it means when it fires.
@@ -92,7 +95,7 @@ def people_table(finding: Finding) -> TextTable:
     rows = [
         [
             person,
-            str(len(own)),
+            str(own.rows["trial_id"].nunique()),
             *(headline(one[person]) if person in one else "–" for one in columns.values()),
         ]
         for person, own in finding.first.by_person().items()
@@ -129,7 +132,7 @@ def rival_table(finding: Finding) -> TextTable:
         gain = "–" if rival.p_value is None else p_value(rival.p_value)
         stands = rival.name in finding.verdict.rivals
         reading = "⚠ It could explain the score." if stands else "It does not explain the score."
-        words = rival_words(rival.name)
+        words = rival_words(rival.name, finding.design)
         rows.append(
             [
                 words[0].upper() + words[1:],

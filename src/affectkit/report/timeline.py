@@ -40,6 +40,8 @@ def _draw_trial(panel: Any, rows: pd.DataFrame, classes: Sequence[str]) -> None:
     series = {name: rows[f"p_{name}"] for name in classes} or {"predicted": rows["predicted"]}
     for name, values in series.items():
         panel.plot(rows["end_s"], values, ".-", label=name, linewidth=1, markersize=2)
+    if not classes and "true" in rows and rows["true"].nunique() > 1:
+        panel.plot(rows["end_s"], rows["true"], color=MUTED, label="rated", linewidth=1)
     marks = {
         "no estimate": (next(iter(series.values())).isna(), MUTED),
         "unlike training": (rows["unfamiliar"], COLOURS[5]),

@@ -12,6 +12,7 @@ from affectkit.errors import InputError, suggest
 from affectkit.io.tables import is_number
 from affectkit.study.notes import Note
 from affectkit.study.study import Study, reserved_columns
+from affectkit.study.traces import TRACE
 
 # As SPSS users and surveys write them: 99, -999, 88, 998, 999.9, -9, -1.
 LARGE_CODE = re.compile(r"-?(([6-9])\2+|9+[678]|99+\.9+)")
@@ -52,7 +53,7 @@ def without_codes(study: Study) -> Study:
     notes = [
         Note(f"'{pattern}' under [missing] fits no column. {suggest(pattern, columns)}")
         for pattern in study.config.tables.get("missing", {})
-        if not any(fits(name, pattern) for name in columns)
+        if not any(fits(name, pattern) for name in columns) and pattern.partition(".")[0] != TRACE
     ]
     for column in columns:
         if codes := declared_codes(study, column):
@@ -80,17 +81,17 @@ def refuse_merged_blocks(study: Study, column: str) -> None:
         raise InputError(
             f"{study.cell(column, study.trials.index == scored.index[1])}, and only the first row "
             "of each block is filled, as under merged cells. Fill in every row. If the others "
-            f"have no label, write {_as_key(column)} = [] under [missing] in study.toml."
+            f"have no label, write {as_key(column)} = [] under [missing] in study.toml."
         )
 
 
-def _as_key(column: str) -> str:
+def as_key(column: str) -> str:
     return column if re.fullmatch(r"[\w-]+", column, re.ASCII) else json.dumps(column)
 
 
 def how_to_declare(column: str, code: str, true_range: str = "") -> str:
     """The remedy for a cell that may be a value or may stand for none."""
-    key = _as_key(column)
+    key = as_key(column)
     return (
         f"If it means no value, empty such cells, or write {key} = [{code}] under [missing] in "
         f"study.toml. If it is a true value, write {key} = [{true_range}] under "
@@ -105,7 +106,7 @@ def checked_numbers(study: Study, column: str, *, are_ratings: bool = False) -> 
     values, people = numbers[counted], study.trials["subject"].to_numpy()[counted]
     if not len(values) or _entries(study, "scales", column):  # A scale has vouched for them.
         return numbers
-    if (odd := _likely_code(values)) is not None:
+    if (odd := likely_code(values)) is not None:
         cause = "which looks like a code for a missing value."
     elif (odd := _likely_date(values)) is not None:
         cause = "which looks like a number that a spreadsheet turned into a date. Type it again."
@@ -120,7 +121,7 @@ def checked_numbers(study: Study, column: str, *, are_ratings: bool = False) -> 
     raise InputError(f"{study.cell(column, counted & (numbers == odd))}, {cause} {remedy}")
 
 
-def _likely_code(values: np.ndarray) -> float | None:
+def likely_code(values: np.ndarray) -> float | None:
     levels, counts = np.unique(values, return_counts=True)
     is_large = np.zeros(len(levels), dtype=bool)
     for at in np.flatnonzero(np.abs(levels) > 60):

@@ -1,7 +1,8 @@
 """What to predict: a column of classes, ratings cut into classes, or ratings as they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -17,10 +18,11 @@ from affectkit.study.labels import (
     refuse_formula_errors,
     refuse_slips,
 )
-from affectkit.study.missing import checked_numbers, fits, refuse_merged_blocks
+from affectkit.study.missing import as_key, checked_numbers, fits, refuse_merged_blocks
 from affectkit.study.notes import Note
 from affectkit.study.spellings import label_key
 from affectkit.study.study import Study
+from affectkit.study.traces import TRACE
 
 LEVELS = {1: ("low", "high"), 2: ("low", "medium", "high")}
 # More distinct numbers than this in a bare column are more likely ratings than class codes.
@@ -66,12 +68,24 @@ class Target:
     ordered: bool = False
 
     @property
+    def holds(self) -> np.ndarray:
+        """Whether each trial has each class, shape (trials, classes)."""
+        return self.labels[:, None] == np.arange(len(self.classes))
+
+    @property
     def counts(self) -> dict[str, int]:
-        return {name: int((self.labels == code).sum()) for code, name in enumerate(self.classes)}
+        return dict(zip(self.classes, self.holds.sum(axis=0).tolist(), strict=True))
 
     def of_rows(self, rows: pd.DataFrame) -> np.ndarray:
         """A label for each row of features. Models and scores use only these."""
         return self.labels[rows["trial_id"].to_numpy()]
+
+
+class Ratings(NamedTuple):
+    """The person of each trial or window, and its rating in a column of any name."""
+
+    people: pd.Series
+    of: Callable[[str], np.ndarray]
 
 
 def read_target(study: Study, spec: str) -> Target:
@@ -85,20 +99,22 @@ def read_target(study: Study, spec: str) -> Target:
 def labels_for(study: Study, spec: str, classes: Sequence[str]) -> np.ndarray:
     """New trials' labels in a trained model's coding; NaN where there is none that it knows."""
     present = {column.casefold() for column in study.text_columns}
-    if not all(name.strip().casefold() in present for name in _parse(study, spec)[0]):
+    if not all(name.strip().casefold() in present for name in parse_target(study, spec)[0]):
         return np.full(len(study), np.nan)
-    target = _derive(study, spec, classes)
-    labels = target.labels
-    if classes:
-        codes = {label_key(name): code for code, name in enumerate(classes)}
-        recoded = np.array(
-            [*(codes.get(label_key(name), np.nan) for name in target.classes), np.nan]
-        )
-        labels = recoded[np.nan_to_num(labels, nan=-1).astype(int)]
+    labels = in_classes(_derive(study, spec, classes), classes)
     return np.where(study.trials["baseline"], np.nan, labels)
 
 
-def _parse(study: Study, spec: str) -> tuple[Sequence[str], str]:
+def in_classes(target: Target, classes: Sequence[str]) -> np.ndarray:
+    """A target's labels as indices into other `classes`, by name. Ratings stay as they are."""
+    if not classes:
+        return target.labels
+    codes = {label_key(name): code for code, name in enumerate(classes)}
+    recoded = np.array([*(codes.get(label_key(name), np.nan) for name in target.classes), np.nan])
+    return recoded[np.nan_to_num(target.labels, nan=-1).astype(int)]
+
+
+def parse_target(study: Study, spec: str) -> tuple[Sequence[str], str]:
     """The columns that a target names, and its form. A real column wins over any other reading."""
     columns = {column.casefold() for column in study.trials}
     if spec.casefold() in columns:
@@ -115,30 +131,37 @@ def _parse(study: Study, spec: str) -> tuple[Sequence[str], str]:
 
 
 def _derive(study: Study, spec: str, known: Sequence[str] = ()) -> Target:
-    names, form = _parse(study, spec)
+    names, form = parse_target(study, spec)
     columns = [study.column(name) for name in names]
     for column in columns:
         if column not in study.text_columns:
             raise InputError(f"--target {spec}: '{column}' holds no labels. Name another column.")
-    if form.startswith("states"):
-        return _as_states(study, spec, columns, form.removeprefix("states").strip())
-    if len(columns) > 1:
-        return _combined([_from_cuts(study, spec, column, form or "middle") for column in columns])
-    column = columns[0]
-    if form == "continuous":
-        return Target(
-            spec,
-            (column,),
-            checked_numbers(study, column, are_ratings=True),
-            rule=f"{column} as a number",
-        )
-    if form == "ordinal":
+    column, *others = columns
+    if not others and form == "ordinal":
         return _from_levels(study, spec, column)
-    if form in ("", "classes"):
+    if not others and form in ("", "classes"):
         return _from_classes(study, spec, column, bool(known or form), known)
-    if form in ESEE_FORMS:
+    if not others and form in ESEE_FORMS:
         return _mapped(_from_classes(study, spec, column, True), ESEE_FORMS[form])
-    return _from_cuts(study, spec, column, form)
+    ratings = Ratings(study.trials["subject"], partial(_scored_ratings, study))
+    return from_ratings(study, spec, columns, form, ratings)
+
+
+def from_ratings(
+    study: Study, spec: str, columns: Sequence[str], form: str, ratings: Ratings
+) -> Target:
+    """Ratings as they are, or cut into classes."""
+
+    def cut(cuts: str) -> list[Target]:
+        return [_from_cuts(study, spec, column, cuts, ratings) for column in columns]
+
+    if form.startswith("states"):
+        return _as_states(spec, cut(form.removeprefix("states").strip() or "thirds"))
+    if len(columns) > 1:
+        return _combined(cut(form or "middle"))
+    if form == "continuous":
+        return Target(spec, (*columns,), ratings.of(columns[0]), rule=f"{columns[0]} as a number")
+    return cut(form)[0]
 
 
 def _combined(parts: Sequence[Target]) -> Target:
@@ -154,8 +177,7 @@ def _combined(parts: Sequence[Target]) -> Target:
     return Target(parts[0].name, columns, labels, classes, rule, notes)
 
 
-def _as_states(study: Study, spec: str, columns: Sequence[str], cuts: str) -> Target:
-    parts = [_from_cuts(study, spec, column, cuts or "thirds") for column in columns]
+def _as_states(spec: str, parts: Sequence[Target]) -> Target:
     if [len(part.classes) for part in parts] != [3, 3]:
         raise InputError(
             f"--target {spec}: named states need valence and arousal, each cut in three, as in "
@@ -238,9 +260,9 @@ def _from_levels(study: Study, spec: str, column: str) -> Target:
     return Target(spec, (column,), labels, classes, f"the steps of {column}", ordered=True)
 
 
-def _from_medians(study: Study, spec: str, column: str) -> Target:
+def _from_medians(spec: str, column: str, given: Ratings) -> Target:
     """Split each person's ratings at their own median."""
-    ratings, people = pd.Series(_scored_ratings(study, column)), study.trials["subject"]
+    ratings, people = pd.Series(given.of(column)), given.people
     lowest, median, highest = map(ratings.groupby(people).transform, ("min", "median", "max"))
     is_constant = lowest == highest
     ties_go_up = (median == highest) & ~is_constant
@@ -255,14 +277,15 @@ def _from_medians(study: Study, spec: str, column: str) -> Target:
     return Target(spec, (column,), labels, LEVELS[1], rule, notes)
 
 
-def _from_cuts(study: Study, spec: str, column: str, form: str) -> Target:
+def _from_cuts(study: Study, spec: str, column: str, form: str, given: Ratings) -> Target:
     if form == "median":
-        return _from_medians(study, spec, column)
+        return _from_medians(spec, column, given)
     if form in SCALE_SHARES:
         if (scale := scale_of(study, column)) is None:
             raise InputError(
                 f"--target {spec}: where to cut '{column}' is not known. Write the cut after a "
-                f"colon, or the scale under [scales] in study.toml, such as {column} = [1, 9]."
+                f"colon, or the scale under [scales] in study.toml, such as "
+                f"{as_key(column)} = [1, 9]."
             )
         form = ",".join(f"{scale.at(share):g}" for share in SCALE_SHARES[form])
     parts = [part.strip() for part in form.split(",")]
@@ -276,7 +299,7 @@ def _from_cuts(study: Study, spec: str, column: str, form: str) -> Target:
             "(3,6), or one of median, middle, thirds, ordinal, continuous, classes, "
             "esee-valence, esee-arousal."
         )
-    ratings = checked_numbers(study, column, are_ratings=True)
+    ratings = given.of(column)
     classes = LEVELS[len(cuts)]
     labels = np.where(np.isnan(ratings), np.nan, 0.0)
     rules = []
@@ -359,7 +382,7 @@ def check_scales(study: Study) -> Study:
         for column in columns:
             if scale := scale_of(study, column):
                 ratings_within(study, column, scale)
-        if not columns:
+        if not columns and pattern.partition(".")[0] != TRACE:
             hint = suggest(pattern, study.text_columns)
             notes.append(Note(f"The scale '{pattern}' in study.toml fits no column. {hint}"))
     return study.with_notes(notes)
