@@ -74,6 +74,7 @@ nav:
       - evaluating.md
       - verdict.md
       - report.md
+      - traces.md
       - compare.md
       - across-studies.md
   - Models:

@@ -58,7 +58,7 @@ def read_trace(path: Path) -> TraceFile:
     def stamps(column: str, usual: str | None) -> Stamps:
         if (empty := is_missing(table[column])).any():
             raise InputError(
-                f"{path}, line {table.index[empty][0]}: '{column}' is empty. Fill it in, or "
+                f"{path}, line {table.index[empty][0]}: '{column}' has no value. Fill it in, or "
                 "delete the row."
             )
         unit = named_time_unit(f"{column} {units.get(column, '')}") or usual
