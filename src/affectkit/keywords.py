@@ -170,6 +170,10 @@ class ExplainKeywords(TrainKeywords, total=False):
     permutations: Annotated[
         int, About("Shuffles of the permutation test: 1000, or 0 to skip it.", SCORING)
     ]
+    refit: Annotated[
+        Literal["auto", "chosen"],
+        About("The model for controls and explanations: auto (default), or chosen.", SCORING),
+    ]
 
 
 class EvaluateKeywords(ExplainKeywords, total=False):

@@ -167,5 +167,6 @@ class EvaluateOptions(TrainOptions):
     folds: int | None = None
     confound: Names = ()
     permutations: NonNegativeInt = 1000
+    refit: Literal["auto", "chosen"] = "auto"
     splitter: Any = Field(None, exclude=True)
     """The object that was given as `hold_out`, if it was no name."""

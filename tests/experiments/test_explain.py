@@ -6,8 +6,9 @@ from scipy import stats
 
 import affectkit as ak
 from affectkit.explanation.electrodes import elimination_order
+from affectkit.report.tables import describe_models_used
 from affectkit.simulate.study import simulate_study
-from tests.studies import column_table
+from tests.studies import column_table, evaluate_columns, write_edf_study
 
 OPTIONS = {"folds": 3, "permutations": 0}
 
@@ -158,3 +159,33 @@ def test_hiding_a_column_hides_its_uncentred_copy_too():
     lost = results.findings[0].explanations["feature_importance"]["score_lost"]
     assert lost["x0"] == pytest.approx(results.score - 0.5, abs=0.1)
     assert sorted(lost.index) == ["x0", "x1", "x2", "x3"]
+
+
+def test_controls_and_input_ablations_name_their_model_and_take_the_chosen_one():
+    table = column_table(people=4, trials=12, effect=2).assign(age=lambda own: own.index // 12)
+
+    def run(**options):
+        return evaluate_columns(table, **{"model": "knn", "inputs": "x*,age", "jobs": 1} | options)
+
+    usual, chosen = run().findings[0], run(refit="chosen")
+    assert usual.models_used == {"within_person": "auto", "inputs": "auto"}
+    assert "--refit chosen takes knn in auto's place" in describe_models_used(usual)
+    assert chosen.to_json()["targets"]["label"]["models_used"]["inputs"] == "knn"
+    assert "own other trials, knn scores" in chosen.verdict.text
+    found = chosen.findings[0]
+    alone, within = run(inputs="x*"), run(hold_out="trial")
+    np.testing.assert_equal(
+        found.inputs["trial_columns alone"].outputs, alone.findings[0].first.outputs
+    )
+    assert found.controls["within_person"].headline == within.score
+
+
+def test_explain_refits_the_chosen_model_as_evaluate_would(tmp_path):
+    write_edf_study(tmp_path, people=3, trials=8)
+    options = {"model": "knn:k=3", "bands": "alpha,beta", "permutations": 0, "jobs": 1}
+    finding = ak.explain(tmp_path, "state", refit="chosen", **options).findings[0]
+    assert {finding.models_used[name] for name in ("elimination", "window_curve")} == {"knn:k=3"}
+    part = ak.evaluate(tmp_path, "state", **options | {"bands": "beta", "channels": "O1,O2"})
+    table = finding.explanations["band_by_region"]
+    assert table.loc["frontal", "alpha"] == 1
+    assert table.loc["occipital", "beta"] == part.score < 0.8

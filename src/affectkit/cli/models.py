@@ -41,13 +41,15 @@ def explain(
 
 
 def print_results(results: "ak.Results", out: Path) -> None:
-    from affectkit.report.tables import score_table
+    from affectkit.report.tables import describe_models_used, score_table
 
     print_notes(results.notes, most=5)
     for finding in results.findings:
         table = score_table(finding)
         print_table(table.header[:4], [row[:4] for row in table.rows])
         console.print(finding.verdict.text)
+        if used := describe_models_used(finding):
+            console.print(used, style="dim")
     console.print(f"\nReport: {out / 'report.html'}")
 
 

@@ -11,7 +11,9 @@ from affectkit.evaluation.cross_validation import Variant
 from affectkit.evaluation.problem import Problem
 from affectkit.evaluation.scores import Predictions
 from affectkit.features.blocks import Features
+from affectkit.models.base import Model
 
+RIDGE = "a ridge model"
 WITHOUT_STIMULUS = "without the stimulus's own inputs"
 # Under a skewed mix a person keeps all trials of one class, and every so many of the others.
 SKEW = 4
@@ -24,8 +26,8 @@ def base_rate(scored: Predictions) -> Predictions:
     return type(scored)(scored.rows, scored.true, outputs, scored.classes)
 
 
-def input_variants(features: Features) -> Mapping[str, Variant]:
-    """`auto` from each input alone, from all but each, and from the person's own signals."""
+def input_subsets(features: Features) -> dict[str, list[str]]:
+    """Each input alone, all but each, and the person's own signals."""
     inputs = features.inputs
     subsets = {f"{name} alone": [name] for name in inputs if len(inputs) > 1}
     if len(inputs) > 2:
@@ -33,6 +35,13 @@ def input_variants(features: Features) -> Mapping[str, Variant]:
     own = {block.input for block in features.blocks.values() if block.level != "stimulus"}
     if 0 < len(own) < len(inputs):
         subsets[WITHOUT_STIMULUS] = sorted(own)
+    return subsets
+
+
+def input_variants(model: Model, subsets: Mapping[str, Sequence[str]]) -> dict[str, Variant]:
+    """`auto` can predict from fewer inputs without being fitted anew. Other models cannot."""
+    if not hasattr(model, "using"):
+        return {}
     return {name: partial(_predict_using, subset) for name, subset in subsets.items()}
 
 

@@ -11,7 +11,13 @@ import pandas as pd
 from affectkit import __version__
 from affectkit.errors import InputError, listed
 from affectkit.evaluation.audit import audit
-from affectkit.evaluation.controls import base_rate, input_variants, skewed_mix
+from affectkit.evaluation.controls import (
+    RIDGE,
+    base_rate,
+    input_subsets,
+    input_variants,
+    skewed_mix,
+)
 from affectkit.evaluation.cross_validation import (
     SKEWED_MIX,
     Variant,
@@ -72,7 +78,7 @@ def prepare(
         f"{name} #{place + 1}" if names.count(name) > 1 else name
         for place, name in enumerate(names)
     ]
-    # `auto` serves the test and the controls, whichever models were asked for.
+    # `auto` serves the test, and by default the controls, whichever models were asked for.
     wanted = {"auto": "auto"} | dict(zip(names, choices, strict=True))
     models = [
         {name: model_for(choice, target, options) for name, choice in wanted.items()}
@@ -141,6 +147,7 @@ class Evaluation:
     """One target under one protocol. All its models share the folds.
 
     `models` and `extracted` are by name, with `auto` among them; `names` are those asked for.
+    Controls, input ablations and explanations fit the model named `refitted` anew.
     """
 
     def __init__(
@@ -158,6 +165,8 @@ class Evaluation:
         self.extracted, self.shown, self.features = extracted, shown, extracted["auto"].features
         self.auto = make_problem(models["auto"], self.features, self.study, target, options.workers)
         self.notes = list(self.auto.features.notes)
+        self.refitted = names[0] if options.refit == "chosen" else "auto"
+        self._problems = {"auto": self.auto}
         self.trial_ids = self.auto.trials_of(self.auto.labelled)
         self.trials = self._with_places(self.trial_ids)
         self.people = self.trials["subject"].nunique()
@@ -217,20 +226,23 @@ class Evaluation:
         self, variants_of: Callable[[Features], Mapping[str, Variant]] | None = None
     ) -> Finding:
         """`variants_of` gives further ways to predict with the first model, from its features."""
-        runs, subsets = {}, input_variants(self.auto.features)
+        runs, refitted = {}, self.problem(self.refitted)
+        subsets = input_subsets(refitted.features)
+        shortcuts = input_variants(refitted.model, subsets)
         problems = {name: self.problem(name) for name in self.names}
         first = self.names[0]
         on_new_people = self.options.calibration.uses_session
         on_new_people &= self.kind.startswith("subject") or self.kind == STUDY
         if on_new_people and self.auto.model.task.categories and not self.request.is_traced:
             problems[first] = replace(problems[first], skewed=skewed_mix(problems[first]))
-        for name, problem in (({"auto": self.auto} if subsets else {}) | problems).items():
-            variants = dict(subsets) if name == "auto" else {}
+        for name, problem in (({self.refitted: refitted} if subsets else {}) | problems).items():
+            variants = dict(shortcuts) if name == self.refitted else {}
             if variants_of and name == first:
                 variants |= variants_of(problem.features)
             runs[name] = cross_validate(problem, self.folds, self.options, name, variants)
-        inputs = {ALL_INPUTS: runs["auto"].trials} if subsets else {}
-        inputs |= {name: runs["auto"].variants[name] for name in subsets}
+        inputs = {name: runs[self.refitted].variants[name] for name in shortcuts}
+        if inputs := inputs or self.from_fewer_inputs(subsets):
+            inputs = {ALL_INPUTS: runs[self.refitted].trials} | inputs
 
         scored, targets = runs[first].trials, len(self.request.targets)
         scored = scored.take(np.isin(scored.rows["trial_id"], self.trial_ids))
@@ -251,6 +263,9 @@ class Evaluation:
         controls = self.stimulus_controls(scored, design) | self.personal_controls(scored)
         if SKEWED_MIX in runs[first].variants:
             controls[SKEWED_MIX] = runs[first].variants[SKEWED_MIX]
+        models = dict.fromkeys(("unseen_stimuli", "within_person"), self.refitted)
+        models |= {"stimulus_alone": RIDGE, SKEWED_MIX: first}
+        used = {name: models[name] for name in controls if name in models}
         finding = Finding(
             self.target,
             {name: runs[name] for name in self.names},
@@ -260,6 +275,7 @@ class Evaluation:
             rivals=weigh_rivals(scored, design, measured, tester, targets),
             controls=controls,
             inputs=inputs,
+            models_used=used | ({"inputs": self.refitted} if inputs else {}),
             audit=() if design.moments else audit(self.features, self.shown, scored),
             delay=describe_delay(recipe),
         )
@@ -269,8 +285,8 @@ class Evaluation:
         )
 
     def problem(self, name: str) -> Problem:
-        if name == "auto":
-            return self.auto
+        if name in self._problems:
+            return self._problems[name]
         features = self.extracted[name].features
         problem = make_problem(
             self.models[name], features, self.study, self.target, self.options.workers
@@ -278,7 +294,18 @@ class Evaluation:
         self.notes += problem.features.notes
         if unused := sorted(set(self.auto.features.inputs) - set(problem.features.inputs)):
             self.notes.append(Note(f"{name} does not take {listed(unused)}."))
-        return problem
+        return self._problems.setdefault(name, problem)
+
+    def from_fewer_inputs(self, subsets: Mapping[str, Sequence[str]]) -> dict[str, Predictions]:
+        """Fit anew on each subset of the inputs, or note why the model cannot take it."""
+        whole, scores = self.problem(self.refitted), {}
+        for title, inputs in subsets.items():
+            problem = replace(whole, features=whole.features.from_inputs(inputs))
+            try:
+                scores[title] = cross_validate(problem, self.folds, self.options, title).trials
+            except InputError as error:
+                self.notes.append(Note(f"{self.refitted} could not be scored on {title}: {error}"))
+        return scores
 
     def tester(self, scored: Predictions, design: Design, inputs: Collection[str]) -> Tester | None:
         """The test takes `auto`'s features of the model's inputs, less those of the stimulus."""
@@ -327,7 +354,7 @@ class Evaluation:
         return controls
 
     def control(self, name: str, kind: str) -> dict[str, Predictions]:
-        """Score `auto` under another split, or note why this study does not allow it."""
+        """Score `refitted` under another split, or note why this study does not allow it."""
         if self.tested:  # Any other split would learn from the tested study.
             return {}
         title = name.replace("_", " ").capitalize()
@@ -335,7 +362,8 @@ class Evaluation:
             folds = self.split(kind)
             if lone := unlearnable_classes(self.target, folds):
                 raise InputError(f"that split leaves no '{lone[0]}' trial to learn from.")
-            return {name: cross_validate(self.auto, folds, self.options, title).trials}
+            problem = self.problem(self.refitted)
+            return {name: cross_validate(problem, folds, self.options, title).trials}
         except InputError as error:
             self.notes.append(Note(f"{title} could not be scored: {error}"))
             return {}

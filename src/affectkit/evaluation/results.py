@@ -62,8 +62,8 @@ class Finding(Displayed):
     """All that was found for one target. The first of `runs` gives the headline.
 
     `controls` may hold `moment_alone`, `stimulus_alone`, `unseen_stimuli`, `within_person`,
-    `base_rate` and `skewed_mix`. Refitted controls and `inputs`, the scores from subsets of the
-    inputs, are those of `auto`.
+    `base_rate` and `skewed_mix`. `inputs` are the scores from subsets of the inputs. `models_used`
+    names the model behind "inputs", and behind each control and explanation that has one.
     p-values are corrected for the `family`: the number of targets times that of models.
     `delay` tells how late the first model's memory makes it.
     `explain` fills `explanations` with tables by name.
@@ -78,6 +78,7 @@ class Finding(Displayed):
     verdict: Verdict = field(default_factory=Verdict)
     controls: Mapping[str, Predictions] = field(default_factory=dict)
     inputs: Mapping[str, Predictions] = field(default_factory=dict)
+    models_used: Mapping[str, str] = field(default_factory=dict)
     audit: Sequence[Check] = ()
     delay: str = ""
     explanations: Mapping[str, pd.DataFrame] = field(default_factory=dict)
@@ -126,6 +127,7 @@ class Finding(Displayed):
             "permutation_test": self.permutation and self.permutation._asdict(),
             "controls": {name: summarise(one) for name, one in self.controls.items()},
             "inputs": {name: summarise(one) for name, one in self.inputs.items()},
+            "models_used": dict(self.models_used),
             "audit": [check._asdict() for check in self.audit],
             "explanations": {
                 name: _records(table)

@@ -114,9 +114,11 @@ def _rivals(finding: Finding, predicts: bool) -> Iterator[str]:
         if is_due or (predicts and (rival.stands or is_notable)):
             yield from _rival(rival, scored, design)
     if predicts and (unseen := finding.controls.get("unseen_stimuli")) is not None:
-        yield f"On unseen stimuli and people, auto scores {headline(unseen)}."
+        model = finding.models_used["unseen_stimuli"]
+        yield f"On unseen stimuli and people, {model} scores {headline(unseen)}."
     if predicts and (own := finding.inputs.get(WITHOUT_STIMULUS)) is not None:
-        yield f"Without the inputs that describe the stimulus, it scores {headline(own)}."
+        model = finding.models_used["inputs"]
+        yield f"Without the inputs that describe the stimulus, {model} scores {headline(own)}."
     if predicts and not design.between_people and "time" not in design.confounds:
         yield (
             "The table does not give the order of the trials, so time could not be checked. To "
@@ -189,7 +191,8 @@ def _people(finding: Finding) -> Iterator[str]:
         each = ", ".join(f"{person} {headline(own)}" for person, own in scored.by_person().items())
         yield f"{count} people are too few for an interval. Each of them: {each}."
     if (within := finding.controls.get("within_person")) is not None:
-        yield f"Trained on each person's own other trials, auto scores {headline(within)}."
+        model = finding.models_used["within_person"]
+        yield f"Trained on each person's own other trials, {model} scores {headline(within)}."
     if (rate := finding.controls.get("base_rate")) is not None:
         yield f"Each person's base rate alone would get {headline(rate)}."
         if rate.headline >= (scored if within is None else within).headline > scored.chance:

@@ -1,6 +1,8 @@
-"""The score of `auto` against the people recorded, the calibration trials and the window."""
+"""The score against the people recorded, the calibration trials and the window."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import pandas as pd
 from affectkit.errors import InputError
 from affectkit.evaluation.cross_validation import cross_validate
 from affectkit.evaluation.evaluate import Evaluation
-from affectkit.evaluation.problem import make_problem, model_for
+from affectkit.evaluation.problem import make_problem
 from affectkit.evaluation.request import extract_needs
 from affectkit.evaluation.scores import interval_table
 from affectkit.models.calibration import Calibration
@@ -42,21 +44,26 @@ def against_people(evaluation: Evaluation, folds: Sequence[Fold]) -> pd.DataFram
             for fold, order in zip(folds, orders, strict=True)
         ]
         scores[count] = cross_validate(
-            evaluation.auto, fewer, evaluation.options, f"{count} people"
+            evaluation.problem(evaluation.refitted), fewer, evaluation.options, f"{count} people"
         ).trials
     return interval_table(scores, "people")
 
 
 def against_calibration(evaluation: Evaluation, folds: Sequence[Fold]) -> pd.DataFrame:
     """Every point is scored on the same trials: those that the largest calibration leaves."""
-    scores, target = {}, evaluation.target
+    scores, target, name = {}, evaluation.target, evaluation.refitted
     for count in (0, *TRIALS_A_CLASS):
         calibration = Calibration("labelled", count) if count else Calibration()
         options = evaluation.options.but(calibration=calibration)
-        model = model_for("auto", target, options)
+        model = copy(evaluation.models[name])
+        model.task = replace(model.task, calibration=calibration)
         try:
             problem = make_problem(
-                model, evaluation.features, evaluation.study, target, options.workers
+                model,
+                evaluation.extracted[name].features,
+                evaluation.study,
+                target,
+                options.workers,
             )
             run = cross_validate(problem, folds, options, str(calibration))
         except InputError:
@@ -71,7 +78,8 @@ def against_calibration(evaluation: Evaluation, folds: Sequence[Fold]) -> pd.Dat
 
 def against_window(evaluation: Evaluation, folds: Sequence[Fold]) -> pd.DataFrame:
     """The score of a single window, which is what a live estimate gets."""
-    request, model, trial_s = evaluation.request, evaluation.auto.model, evaluation.trial_s
+    request, trial_s = evaluation.request, evaluation.trial_s
+    model = copy(evaluation.models[evaluation.refitted])
     needs, scores = model.needs(request.inputs), {}
     for window_s in (one for one in WINDOWS_S if one <= trial_s / 2):
         step_s = max(window_s, trial_s * len(request.study) / MOST_WINDOWS)

@@ -1,64 +1,18 @@
 """Where on the scalp the signal is, and whether fewer electrodes would do."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from affectkit.comparison.measures import regions_of
-from affectkit.evaluation.cross_validation import cross_validate
-from affectkit.evaluation.problem import Problem, normalised
+from affectkit.evaluation.problem import Problem
 from affectkit.evaluation.scores import Predictions, interval_table
-from affectkit.features.blocks import Block, Features
+from affectkit.explanation.refits import Refitter, Subset
+from affectkit.features.blocks import Features
 from affectkit.models.regression import label_codes
 from affectkit.models.scaling import Scaler
-from affectkit.models.splits import Fold
-from affectkit.options import CommonOptions
 from affectkit.signals.eeg.montage import positions
-
-
-class Subset(NamedTuple):
-    """The labels to keep along the axes of `features`, and the folds to score them on."""
-
-    features: Features
-    folds: Sequence[Fold]
-    channels: Sequence[str] = ()
-    bands: Sequence[str] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Refitter:
-    """Fits `auto` on parts of the features. The rows of `raw` are not normalised yet."""
-
-    raw: Problem
-    folds: Sequence[Fold]
-    options: CommonOptions
-
-    def score(self, subsets: Mapping[Any, Subset], label: str) -> dict[Any, Predictions]:
-        scores = self.options.workers.map(partial(_score, self.raw), list(subsets.values()), label)
-        return dict(zip(subsets, scores, strict=True))
-
-
-def _score(raw: Problem, subset: Subset) -> Predictions:
-    people = raw.features.rows["subject"]
-    in_folds = raw.rows_of(np.concatenate([np.r_[fold.train, fold.test] for fold in subset.folds]))
-    raw = replace(raw, features=subset.features).take(people.isin(people[in_folds]).to_numpy())
-    blocks = {name: _select(block, subset) for name, block in raw.features.blocks.items()}
-    alone = CommonOptions(jobs=1, cache=False)
-    problem = normalised(replace(raw, features=replace(raw.features, blocks=blocks)), alone.workers)
-    return cross_validate(problem, subset.folds, alone, "auto").trials
-
-
-def _select(block: Block, subset: Subset) -> Block:
-    kept = {"channel": subset.channels, "channel2": subset.channels, "band": subset.bands}
-    for axis, labels in kept.items():
-        if labels and axis in block.axes:
-            block = block.select(axis, labels)
-    return block
-
 
 HEADSETS = {
     "Muse": "TP9 AF7 AF8 TP10",
@@ -75,13 +29,15 @@ def band_by_region(refitter: Refitter, eeg: Features) -> pd.DataFrame:
     axes = eeg["de"].axes
     regions = regions_of(axes["channel"]) | {"all": list(axes["channel"])}
     subsets = {
-        (region, band): Subset(eeg, refitter.folds, channels, [band])
+        (region, band): Subset(refitter.folds, channels, [band])
         for region, channels in regions.items()
         for band in axes["band"]
     }
     scores = refitter.score(subsets, "Bands and regions")
-    table = [[scores[region, band].headline for band in axes["band"]] for region in regions]
-    return pd.DataFrame(table, pd.Index(regions, name="region"), axes["band"])
+    table = pd.DataFrame(np.nan, pd.Index(regions, name="region"), axes["band"])
+    for (region, band), scored in scores.items():
+        table.loc[region, band] = scored.headline
+    return table.dropna(how="all")
 
 
 def elimination_order(values: np.ndarray, codes: np.ndarray) -> list[int]:
@@ -119,11 +75,12 @@ def elimination(refitter: Refitter, eeg: Features, entropy: Problem) -> pd.DataF
     sizes = [*(size for size in SIZES if size < len(names)), len(names)]
     orders = {fold.name: ranked(fold.train) for fold in refitter.folds}
     subsets = {
-        (size, fold.name): Subset(eeg, [fold], orders[fold.name][:size])
+        (size, fold.name): Subset([fold], orders[fold.name][:size])
         for fold in refitter.folds
         for size in sizes
     }
     scores = refitter.score(subsets, "Fewer electrodes")
+    sizes = [size for size in sizes if all((size, name) in scores for name in orders)]
     pooled = {size: _pool([one for key, one in scores.items() if key[0] == size]) for size in sizes}
     overall = ranked(entropy.features.trial_ids)
     return interval_table(pooled, "electrodes").assign(
@@ -148,8 +105,9 @@ def headsets(refitter: Refitter, eeg: Features) -> pd.DataFrame:
         gaps = np.nan_to_num(gaps, nan=np.inf)
         if gaps.min(axis=1).max() <= FURTHEST_STAND_IN:
             nearest = list(dict.fromkeys(names[gaps.argmin(axis=1)].tolist()))
-            subsets[headset] = Subset(eeg, refitter.folds, nearest)
-    return interval_table(refitter.score(subsets, "Headsets"), "headset").assign(
-        electrodes=[len(subset.channels) for subset in subsets.values()],
-        channels=[",".join(subset.channels) for subset in subsets.values()],
+            subsets[headset] = Subset(refitter.folds, nearest)
+    scores = refitter.score(subsets, "Headsets")
+    return interval_table(scores, "headset").assign(
+        electrodes=[len(subsets[name].channels) for name in scores],
+        channels=[",".join(subsets[name].channels) for name in scores],
     )

@@ -13,6 +13,7 @@ import pandas as pd
 from affectkit.comparison.statistics import anova_table
 from affectkit.comparison.views import SPECTRAL_SETS
 from affectkit.errors import InputError
+from affectkit.evaluation.controls import RIDGE
 from affectkit.evaluation.design import SIGNIFICANT, shares_stimuli
 from affectkit.evaluation.evaluate import Evaluation, collect, prepare
 from affectkit.evaluation.patterns import class_names
@@ -23,7 +24,6 @@ from affectkit.evaluation.scores import interval_table
 from affectkit.explanation import electrodes
 from affectkit.explanation.curves import score_curves
 from affectkit.explanation.eeg import eeg_views
-from affectkit.explanation.electrodes import Refitter, Subset
 from affectkit.explanation.importance import hiding_variants, importance_tables
 from affectkit.explanation.onset import score_over_time
 from affectkit.explanation.ratings import (
@@ -33,6 +33,7 @@ from affectkit.explanation.ratings import (
     rating_views,
     read_experts,
 )
+from affectkit.explanation.refits import Refitter, Subset
 from affectkit.features.blocks import Features
 from affectkit.features.eeg.extractor import EEGExtractor
 from affectkit.features.recipe import Needs
@@ -77,21 +78,23 @@ def _with_experts(finding: Finding, experts: Study) -> Finding:
 
 
 def _explained(evaluation: Evaluation, trials: Features) -> Finding:
-    """Importance is that of the first model. Whatever needs fitting anew is done with `auto`.
+    """Importance is that of the first model. What needs fitting anew takes that of `--refit`.
 
     `trials` has a row per trial, with the sets that only explanations use.
     """
     target, has_eeg = evaluation.target, "de" in trials.blocks
+    first, refitted = evaluation.names[0], evaluation.refitted
     channels = trials["de"].axes["channel"] if has_eeg else ()
     eeg = evaluation.extracted["auto"].recipe.extractors.get("eeg")
     bands = eeg.bands if isinstance(eeg, EEGExtractor) else ()
     finding = evaluation.finding(partial(hiding_variants, channels=channels, bands=bands))
     folds = evaluation.split(evaluation.kind, 5 if evaluation.kind in ("subject", "trial") else 3)
     tables = eeg_views(evaluation.request, evaluation.options, target, trials) if has_eeg else {}
-    untested = finding.permutation is None and finding.p_scores[evaluation.names[0]] < SIGNIFICANT
+    by_model: dict[str, dict[str, pd.DataFrame]] = {name: {} for name in (first, refitted)}
+    untested = finding.permutation is None and finding.p_scores[first] < SIGNIFICANT
     if finding.verdict.predicts or untested:
-        tables |= importance_tables(finding.runs[evaluation.names[0]])
-        tables |= _eeg_refits(evaluation, trials, folds) if has_eeg else {}
+        by_model[first] |= importance_tables(finding.runs[first])
+        by_model[refitted] |= _eeg_refits(evaluation, trials, folds) if has_eeg else {}
     else:
         why = "No electrode, band or feature is ranked: without evidence, the best one is luck."
         evaluation.notes.append(Note(why, target.name))
@@ -101,11 +104,14 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
             values = pd.DataFrame(trials[name].flat, columns=names, dtype=float)
             people = trials.rows["subject"].to_numpy()
             tables["eye_anova"] = anova_table(values, people, class_names(target))
-    tables |= score_over_time(evaluation, finding)
+    by_model[refitted] |= score_curves(evaluation, folds)
+    by_model[RIDGE] = score_over_time(evaluation, finding)
     if shares_stimuli(evaluation.trials):
         tables["rater_agreement"] = rater_agreement(evaluation.study, class_names(target))
+    tables |= {name: table for own in by_model.values() for name, table in own.items()}
     tables = {name: table for name, table in tables.items() if len(table)}
-    return replace(finding, explanations=tables | score_curves(evaluation, folds))
+    used = {name: model for model, own in by_model.items() for name in own if name in tables}
+    return replace(finding, explanations=tables, models_used={**finding.models_used, **used})
 
 
 def _eeg_refits(
@@ -125,16 +131,15 @@ def _eeg_refits(
         why = "Electrodes and bands were not scored: no fold has EEG on both sides."
         evaluation.notes.append(Note(why))
         return {}
-    refitter = Refitter(raw, folds, options)
-    eeg = trials.only(name for name in ("de", "covariance") if name in trials.blocks)
+    refitter = Refitter(evaluation, raw, folds)
     subsets = {
-        domain: Subset(trials.only(kept), folds)
+        domain: Subset(folds, sets=kept)
         for domain, sets in DOMAINS.items()
         if (kept := [name for name in sets if name in trials.blocks])
     }
     return {
         "domains": interval_table(refitter.score(subsets, "Feature domains"), "domain"),
-        "band_by_region": electrodes.band_by_region(refitter, eeg),
-        "elimination": electrodes.elimination(refitter, eeg, entropy),
-        "headsets": electrodes.headsets(refitter, eeg),
+        "band_by_region": electrodes.band_by_region(refitter, trials),
+        "elimination": electrodes.elimination(refitter, trials, entropy),
+        "headsets": electrodes.headsets(refitter, trials),
     }

@@ -33,7 +33,8 @@ def importance(finding: Finding) -> Iterator[Item]:
         if kind == "electrode" and len(data) >= scalp.FEWEST_FOR_A_MAP:
             draw = partial(scalp.scalp_maps, unit="Loss added")
             on_scalp = data[["loss_added"]].set_axis([""], axis=1)
-            yield Chart("electrode_map", "Each electrode's importance; nose up.", on_scalp, draw)
+            caption = f"Each electrode's importance to {model}; nose up."
+            yield Chart("electrode_map", caption, on_scalp, draw)
     if (data := finding.explanations.get("eye_anova")) is not None:
         caption = "Eye features by class: repeated-measures ANOVA on each person's class means."
         yield Listing(caption, tables.from_frame(data))
@@ -60,30 +61,34 @@ def over_time(finding: Finding) -> Iterator[Item]:
 
 def fewer(finding: Finding) -> Iterator[Item]:
     found, scale = finding.explanations, score_axis(finding.first)
-    if "elimination" not in found:
+    used = finding.models_used
+    if model := used.get("band_by_region"):
+        yield Chart(
+            "band_by_region",
+            f"{scale.label} of {model} from one band in one region. Use a band with --bands.",
+            found["band_by_region"],
+            partial(
+                plots.heat,
+                cell=".0%" if scale.percent else ".2f",
+                cmap="Blues",
+                vmin=scale.chance,
+                vmax=max(found["band_by_region"].max(axis=None), scale.chance + 0.1),
+            ),
+        )
+    if model := used.get("domains"):
+        caption = f"The score of {model} from each domain of EEG features alone."
+        yield Chart("domains", caption, found["domains"], partial(plots.intervals, scale=scale))
+    if not (model := used.get("elimination")):
         return
-    yield Chart(
-        "band_by_region",
-        f"{scale.label} of auto from one band in one region. Use a band with --bands.",
-        found["band_by_region"],
-        partial(
-            plots.heat,
-            cell=".0%" if scale.percent else ".2f",
-            cmap="Blues",
-            vmin=scale.chance,
-            vmax=max(found["band_by_region"].max(axis=None), scale.chance + 0.1),
-        ),
-    )
-    caption = "The score of auto from each domain of EEG features alone."
-    yield Chart("domains", caption, found["domains"], partial(plots.intervals, scale=scale))
     data = found["elimination"]
     if "headsets" in found:
         marks = found["headsets"].rename_axis("mark").reset_index().set_index("electrodes")
         data = pd.concat([data, marks])
     yield Chart(
         "elimination",
-        "The score of auto as electrodes are dropped, ranked anew inside each training fold. A "
-        "headset stands for this study's nearest electrodes, not for that device's signal quality.",
+        f"The score of {model} as electrodes are dropped, ranked by ridge weights inside each "
+        "training fold. A headset stands for this study's nearest electrodes, not for that "
+        "device's signal quality.",
         data,
         partial(plots.curve, scale=scale, x="Electrodes"),
     )
@@ -98,7 +103,8 @@ def more(finding: Finding) -> Iterator[Item]:
     for name, (label, caption) in CURVES.items():
         if name in finding.explanations:
             draw = partial(plots.curve, scale=score_axis(finding.first), x=label)
-            yield Chart(name, f"{caption} The model is auto.", finding.explanations[name], draw)
+            caption += f" The model is {finding.models_used[name]}."
+            yield Chart(name, caption, finding.explanations[name], draw)
 
 
 def experts(finding: Finding) -> Iterator[Item]:

@@ -34,8 +34,8 @@ def _patterns(finding: Finding, shown: Features) -> Iterator[Item]:
         reading = f"It is closest for {band} at {channel}."
     yield Chart(
         "scalp",
-        "How closely band power at each electrode follows the model's held-out output, within "
-        f"people; the nose is up. {reading}",
+        "How closely band power at each electrode follows the held-out output of "
+        f"{next(iter(finding.runs))}, within people; the nose is up. {reading}",
         strength,
         partial(scalp.scalp_maps, unit="Size of correlation"),
     )

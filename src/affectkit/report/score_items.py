@@ -29,7 +29,9 @@ def _unit(scored: Predictions) -> str:
 
 def scores(finding: Finding) -> Iterator[Item]:
     named = {name: run.trials for name, run in finding.runs.items()}
-    named |= {tables.CONTROLS[name]: scored for name, scored in finding.controls.items()}
+    named |= {
+        tables.control_title(finding, name): scored for name, scored in finding.controls.items()
+    }
     yield Chart(
         "scores",
         f"Pooled over held-out {_unit(finding.first)}s. A line is the 95% interval over people; "
@@ -42,6 +44,7 @@ def scores(finding: Finding) -> Iterator[Item]:
     caption = f"The target is {target.rule}" + (f" (trials: {counts})." if counts else ".")
     if test:
         caption += f" The permutation test moved labels {test.shuffled}."
+    caption = f"{caption} {tables.describe_models_used(finding)}".strip()
     yield Listing(caption, tables.score_table(finding))
     if finding.model_comparisons:
         yield Listing(PAIRED, tables.comparison_table(finding.model_comparisons, finding.first))
@@ -104,7 +107,8 @@ def inputs(finding: Finding) -> Iterator[Item]:
     if finding.inputs:
         yield Chart(
             "inputs",
-            "The model auto on all inputs, on each alone, and on all but each.",
+            f"The model {finding.models_used['inputs']} on all inputs, on each alone, and on all "
+            "but each.",
             interval_table(finding.inputs, "inputs"),
             partial(plots.intervals, scale=score_axis(finding.first), strong=[ALL_INPUTS]),
         )

@@ -14,10 +14,10 @@ from affectkit.evaluation.wording import headline, interval, p_value, rival_word
 CONTROLS = {
     "moment_alone": "How others rated that moment",
     "stimulus_alone": "The stimulus alone",
-    "unseen_stimuli": "auto, unseen stimuli",
-    "within_person": "auto, within each person",
+    "unseen_stimuli": "{}, unseen stimuli",
+    "within_person": "{}, within each person",
     "base_rate": "Each person's base rate",
-    "skewed_mix": "Under a skewed mix of classes",
+    "skewed_mix": "{}, under a skewed mix of classes",
 }
 TITLES = {
     "accuracy": "Accuracy",
@@ -55,6 +55,22 @@ class TextTable(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
+def control_title(finding: Finding, name: str) -> str:
+    return CONTROLS[name].format(finding.models_used.get(name))
+
+
+def describe_models_used(finding: Finding) -> str:
+    """Which model gave each control and explanation; empty if there are none."""
+    parts: dict[str, list[str]] = {}
+    for name, model in finding.models_used.items():
+        words = "input ablations" if name == "inputs" else name.replace("_", " ")
+        parts.setdefault(model, []).append(words)
+    first = next(iter(finding.runs))
+    text = "; ".join(f"{model} for {', '.join(own)}" for model, own in parts.items())
+    advice = f" --refit chosen takes {first} in auto's place." * ("auto" in parts.keys() - {first})
+    return f"Models used: {text}.{advice}" if parts else ""
+
+
 def score_table(finding: Finding) -> TextTable:
     """The models from best to worst, each with its score per window, then the controls."""
     rows = []
@@ -62,7 +78,10 @@ def score_table(finding: Finding) -> TextTable:
         rows.append(_score_row(name, run.trials))
         if len(run.windows) > len(run.trials):
             rows.append(_score_row(f"{name}, per window", run.windows))
-    rows += [_score_row(CONTROLS[name], scored) for name, scored in finding.controls.items()]
+    rows += [
+        _score_row(control_title(finding, name), scored)
+        for name, scored in finding.controls.items()
+    ]
     by_chance = finding.first.chance_scores()
     others = [TITLES[name] for name in by_chance if name in TITLES]
     title = "Chance" if finding.first.classes else "Chance, or predicting the mean"
@@ -88,7 +107,7 @@ def _score_row(name: str, scored: Predictions) -> list[str]:
 def people_table(finding: Finding) -> TextTable:
     columns = {name: run.trials.by_person() for name, run in finding.runs.items()}
     columns |= {
-        CONTROLS[name]: finding.controls[name].by_person()
+        control_title(finding, name): finding.controls[name].by_person()
         for name in ("within_person", "base_rate")
         if name in finding.controls
     }

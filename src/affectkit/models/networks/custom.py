@@ -128,8 +128,7 @@ class SamplesModel(CustomModel):
 
     def encode(self, features: Features) -> Features:
         block = features["raw"]
-        if not hasattr(self, "eeg"):  # A restored model has that of its training.
-            self.eeg = EEGWindow(block.axes["channel"], block.values.shape[2], self.request.rate_hz)
+        self.eeg = EEGWindow(block.axes["channel"], block.values.shape[2], self.request.rate_hz)
         if not self.request.encoder:
             return features
         device, present = choose_device(self.task.device), block.present
@@ -162,6 +161,10 @@ class SamplesModel(CustomModel):
             raise InputError(
                 f"{_name(self.factory)} lacks the takes_samples that it had in training. Pass the "
                 "factory that the model was trained with."
+            )
+        if marked.rate_hz != rate_hz:
+            raise InputError(
+                f"It was trained with takes_samples(rate_hz={rate_hz:g}). Put that back."
             )
         if marked.encoder and not _agree(self._encoder()[1], state["encoded"]):
             raise InputError(
