@@ -10,7 +10,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from packaging.requirements import Requirement
+from typer.testing import CliRunner
 
+from affectkit.cli import app
 from affectkit.errors import install_line
 from tests.studies import write_edf_study
 
@@ -78,8 +80,9 @@ def test_a_network_gives_the_line_that_installs_pytorch(command, without_torch):
     assert (code, text.splitlines()[-1]) == (2, install_line("networks"))
 
 
-def test_the_list_of_models_names_the_networks_and_what_they_need(without_torch):
-    text = without_torch["models"][1]
+def test_the_list_of_models_names_the_networks_and_what_they_need(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    text = CliRunner().invoke(app, ["models"]).output
     assert "trees=200" in text
     assert "attgraph, ictd" in text
     assert text.splitlines()[-1] == install_line("networks")

@@ -15,7 +15,6 @@ from .api.scoring import demo as demo
 from .api.scoring import evaluate as evaluate
 from .api.scoring import explain as explain
 from .api.scoring import figures as figures
-from .api.scoring import list_models as list_models
 from .api.scoring import load_results as load_results
 from .api.scoring import reproduce as reproduce
 from .api.scoring import write_report as write_report
@@ -24,6 +23,7 @@ from .api.studies import check as check
 from .api.studies import extract_features as extract_features
 from .api.studies import init as init
 from .api.studies import list_datasets as list_datasets
+from .api.studies import list_models as list_models
 from .comparison.results import Differences as Differences
 from .datasets.reader import read_study as read_study
 from .deploy.predict import PredictionTables as PredictionTables

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import affectkit as ak
 from affectkit.models.base import Task
+from affectkit.models.listing import describe_models, read_listing
 from affectkit.models.registry import build_model
 from affectkit.models.sklearn_io import estimator_from_bytes, estimator_to_bytes
 from tests.studies import column_table, evaluate_columns
@@ -74,3 +75,7 @@ def test_an_estimator_of_the_wrong_kind_is_refused(estimator, target, message):
 def test_a_seed_too_large_for_scikit_learn_is_refused():
     with pytest.raises(ak.InputError, match="seed"):
         evaluate_columns(column_table(), model="tree", seed=2**32)
+
+
+def test_the_stored_list_of_models_is_current():
+    assert read_listing() == describe_models(), "Run: python -m affectkit.models.listing"

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-import pandas as pd
-
 from affectkit import keywords as k
 from affectkit.comparison.options import CompareOptions
 from affectkit.datasets.reader import StudyLike, read_study
@@ -18,7 +16,6 @@ from affectkit.evaluation.request import Request
 from affectkit.evaluation.results import Results, read_results
 from affectkit.io.output import refuse_clashes
 from affectkit.keywords import Location, Names
-from affectkit.models.registry import MODELS, model_class
 from affectkit.options import EvaluateOptions, as_tuple
 from affectkit.public import in_keywords, public, with_keywords
 from affectkit.report import folder
@@ -188,7 +185,7 @@ def reproduce(
     Returns
     -------
     Reproduction
-        Its `scores` stand beside the published ones.
+        Its `scores` stand beside the published ones. It also has `tests`, `timings`, `confusions`.
 
     Examples
     --------
@@ -303,33 +300,6 @@ def load_results(path: Location) -> Results:
     True
     """
     return read_results(Path(path))
-
-
-@public()
-def list_models() -> pd.DataFrame:
-    """List the models that can be named.
-
-    Returns
-    -------
-    DataFrame
-        By name: `about`, `inputs` and the default `settings`. For a network without PyTorch,
-        `about` says how to install that, and the rest is empty.
-
-    Examples
-    --------
-    >>> ak.list_models().loc["forest", "settings"]
-    {'trees': 200}
-    """
-    rows: dict[str, tuple[str, str, dict]] = {}
-    for name in MODELS:
-        try:
-            kind = model_class(name)
-        except InputError as error:
-            rows[name] = (str(error), "", {})
-            continue
-        settings = {key: field.default for key, field in kind.SETTINGS.model_fields.items()}
-        rows[name] = (kind.__doc__.splitlines()[0], kind.INPUTS, settings)
-    return pd.DataFrame.from_dict(rows, "index", columns=["about", "inputs", "settings"])
 
 
 def targets_of(target: Names) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from affectkit.features.cache import Cache
 from affectkit.features.recipe import Needs
 from affectkit.io.output import guard_table, keeping_a_copy, refuse_clashes, write_files
 from affectkit.keywords import Location, Names
+from affectkit.models.listing import read_listing
 from affectkit.options import EvaluateOptions, FeatureOptions, as_tuple
 from affectkit.public import public
 from affectkit.study.notes import Note
@@ -155,6 +156,24 @@ def extract_features(
     if out is not None:
         write_files({Path(out): features.to_frame()}, command="features")
     return features
+
+
+@public()
+def list_models() -> pd.DataFrame:
+    """List the models that can be named.
+
+    Returns
+    -------
+    DataFrame
+        By name: `about`, `inputs`, the default `settings`, and whether it `is_network` and so
+        needs PyTorch.
+
+    Examples
+    --------
+    >>> ak.list_models().loc["forest", "settings"]
+    {'trees': 200}
+    """
+    return pd.DataFrame.from_dict(read_listing(), "index")
 
 
 @public()

@@ -1,5 +1,6 @@
 """Commands that score models, and the one that lists them."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import affectkit as ak
 from affectkit import keywords as k
 from affectkit.cli import options as o
 from affectkit.cli.terminal import console, print_notes, print_table
+from affectkit.errors import install_line
 
 
 @o.shared(k.EvaluateKeywords)
@@ -56,15 +58,13 @@ def print_results(results: "ak.Results", out: Path) -> None:
 def models() -> None:
     """List every model with its inputs and settings."""
     table = ak.list_models()
-    installed = table["inputs"] != ""
-    for name, about, inputs, defaults in table[installed].itertuples():
+    for name, about, inputs, defaults, _ in table.itertuples():
         settings = ", ".join(f"{key}={value}".lower() for key, value in defaults.items())
         console.print(name, style="bold")
-        console.print(f"  {about}\n  Inputs: {inputs}")
-        console.print(f"  Settings: {settings or 'none'}")
-    for remedy, rows in table[~installed].groupby("about"):
-        console.print(", ".join(rows.index), style="bold")
-        console.print(f"  {remedy}")
+        console.print(f"  {about}\n  Inputs: {inputs}\n  Settings: {settings or 'none'}")
+    if not find_spec("torch"):
+        console.print(f"\n{', '.join(table.index[table['is_network']])} need PyTorch. Type:")
+        console.print(install_line("networks"))
 
 
 @o.shared(k.ReproduceKeywords)

@@ -13,7 +13,6 @@ from affectkit.evaluation.scores import Predictions
 from affectkit.features.blocks import Features
 from affectkit.models.base import Model
 
-RIDGE = "a ridge model"
 WITHOUT_STIMULUS = "without the stimulus's own inputs"
 # Under a skewed mix a person keeps all trials of one class, and every so many of the others.
 SKEW = 4

@@ -12,7 +12,6 @@ from affectkit import __version__
 from affectkit.errors import InputError, listed
 from affectkit.evaluation.audit import audit
 from affectkit.evaluation.controls import (
-    RIDGE,
     base_rate,
     input_subsets,
     input_variants,
@@ -264,7 +263,7 @@ class Evaluation:
         if SKEWED_MIX in runs[first].variants:
             controls[SKEWED_MIX] = runs[first].variants[SKEWED_MIX]
         models = dict.fromkeys(("unseen_stimuli", "within_person"), self.refitted)
-        models |= {"stimulus_alone": RIDGE, SKEWED_MIX: first}
+        models[SKEWED_MIX] = first
         used = {name: models[name] for name in controls if name in models}
         finding = Finding(
             self.target,

@@ -13,7 +13,6 @@ import pandas as pd
 from affectkit.comparison.statistics import anova_table
 from affectkit.comparison.views import SPECTRAL_SETS
 from affectkit.errors import InputError
-from affectkit.evaluation.controls import RIDGE
 from affectkit.evaluation.design import SIGNIFICANT, shares_stimuli
 from affectkit.evaluation.evaluate import Evaluation, collect, prepare
 from affectkit.evaluation.patterns import class_names
@@ -105,7 +104,7 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
             people = trials.rows["subject"].to_numpy()
             tables["eye_anova"] = anova_table(values, people, class_names(target))
     by_model[refitted] |= score_curves(evaluation, folds)
-    by_model[RIDGE] = score_over_time(evaluation, finding)
+    by_model["a ridge model"] = score_over_time(evaluation, finding)
     if shares_stimuli(evaluation.trials):
         tables["rater_agreement"] = rater_agreement(evaluation.study, class_names(target))
     tables |= {name: table for own in by_model.values() for name, table in own.items()}
