@@ -173,7 +173,21 @@ def test_where_compares(condition, kept):
     assert "".join(study.where(condition).trials["id"]) == kept
 
 
-@pytest.mark.parametrize("name", ["video", "Clip_ID", "Image Name", "StimFile", "song.no", "Image"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "video",
+        "Clip_ID",
+        "Image Name",
+        "StimFile",
+        "song.no",
+        "Image",
+        "Presented Stimulus name",
+        "SourceStimuliName",
+        "music_excerpt",
+        "scene",
+    ],
+)
 @pytest.mark.parametrize("key", ["stimulus", None])
 def test_the_stimulus_is_found_under_its_usual_names(tmp_path, name, key):
     trials = f"subject,{name}\np1,a1\np1,b2\np2,b2\n"

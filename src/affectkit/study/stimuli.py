@@ -9,8 +9,10 @@ from affectkit.io.tables import is_missing
 from affectkit.study.notes import Note
 
 STIMULUS = re.compile(
-    r"(stim(ul(us|i))?|video|clip|film|movie|picture|pic|image|img|photo|song|music|sound|item)"
-    r"([-_. ]?(clip|track|stim(ulus)?))?"
+    r"((presented|source)[-_. ]?)?"  # As Tobii Pro Lab and iMotions export it.
+    r"(stim(ul(us|i))?|video|clip|film|movie|picture|pic|image|img|photo|song|music|sound|item"
+    r"|media|audio|excerpt|track|trailer|advert|scene|story|sentence|word|odou?r)"
+    r"([-_. ]?(clip|track|excerpt|stim(ulus)?))?"
     r"(?P<suffix>[-_. ]?(id|(file[-_. ]?)?name|file|path|title|code"
     r"|number|num|nr|no|index|idx|#))?",
     re.IGNORECASE,
