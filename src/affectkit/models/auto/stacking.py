@@ -12,7 +12,8 @@ LEAST_WEIGHT = 1e-4
 CLASS_PENALTY, FIRM_UP_TO = 20.0, 0.5
 LEAST_SIZE = 0.03
 # Noise alone often gains this much log-likelihood, so such weights go half the way to equal ones.
-LUCKY_GAIN = 3.0
+# They are halved too, since a fit is always surer of its own trials than it should be of new ones.
+LUCKY_GAIN, LEAST_CONFIDENCE = 3.0, 0.2
 CLEAR_T = 2.0
 # For ratings, an L2 penalty averages the settings that did about equally well.
 PENALTY = 0.25
@@ -50,7 +51,8 @@ def stacking_weights(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
     fitted = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B")
     gain = weights.sum() * max(np.log(targets.shape[1]) - fitted.fun, 0)
     doubt = 0 if is_rating else LUCKY_GAIN / (LUCKY_GAIN + gain)
-    return ((1 - doubt) * fitted.x + doubt * fitted.x.mean()) / sizes
+    mix = (1 - doubt) * fitted.x + doubt * fitted.x.mean()
+    return max(1 - doubt, LEAST_CONFIDENCE) * mix / sizes
 
 
 def worth_weighing(
