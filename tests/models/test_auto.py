@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 import affectkit as ak
 from affectkit.evaluation.results import ALL_INPUTS
@@ -142,3 +143,13 @@ def test_weights_stay_near_equal_on_slight_evidence_and_part_on_much():
 
     assert shares(30).min() > 0.1
     assert shares(2000)[0] > 0.85
+
+
+def test_stacked_probabilities_of_noise_stay_near_even():
+    """Of many useless predictors some fit by luck, which new trials do not repeat."""
+    random, gaps = np.random.default_rng(0), []
+    for _ in range(40):
+        scores, new = random.standard_normal((2, 30, 60, 1)) * [1, -1]
+        weights = stacking_weights(scores, np.eye(2)[np.arange(60) % 2], np.ones(60))
+        gaps.append(np.abs(softmax(np.tensordot(weights, new, 1), axis=1) - 0.5).mean())
+    assert np.mean(gaps) < 0.125
