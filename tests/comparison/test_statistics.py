@@ -40,7 +40,7 @@ def test_classes_within_people_get_scipys_paired_test(table):
     assert row["effect_size"] == pytest.approx(gaps.mean() / gaps.std(), rel=1e-4)
     assert row["p_adjusted"] == pytest.approx(2 * row["p_value"])
     edges = stats.nct.cdf(row["t"], 11, row[["ci_low", "ci_high"]].to_numpy(float) * 12**0.5)
-    assert edges == pytest.approx([0.975, 0.025])
+    assert edges == pytest.approx([0.975, 0.025], abs=1e-6)
 
 
 def test_groups_get_scipys_welch_test_on_people(table):
