@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 OLDEST := .venv-oldest
-PYTEST := -m pytest -n auto --dist loadfile
+PYTEST := -m pytest -n auto --dist loadfile --no-loadscope-reorder
+
+# Python then compiles only the modules that are used, once, which is much quicker than all of them.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-oldest lint site
 

@@ -8,6 +8,12 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 
 BESIDE_CHECKOUT = Path(__file__).parents[2] / "shared" / "data"
+LONGEST = ("test_contract.py", "test_manual.py", "test_verdict.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest files first, so that parallel workers finish together."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 @pytest.fixture(scope="session")
@@ -20,8 +26,10 @@ def shared_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Keep tests out of the user's own feature cache."""
+def private_cache(tmp_path_factory, worker_id):
+    """Keep tests out of the user's own feature cache. Parallel workers share theirs."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AFFECTKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("AFFECTKIT_CACHE", str(folder / "shared-cache"))
         yield

@@ -2,12 +2,14 @@
 
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
 from affectkit.cli import app
+from affectkit.simulate import study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -44,6 +46,9 @@ def run_examples(page):
 @pytest.mark.parametrize("page", TUTORIALS)
 def test_the_examples_run(page, desk, monkeypatch):
     monkeypatch.chdir(desk)
+    # The demo at its full size has a test of its own.
+    small = partial(study.simulate_study, people=6, clips=10, trial_s=3, noise=0)
+    monkeypatch.setattr(study, "simulate_study", small)
     run_examples(ROOT / page)
 
 

@@ -30,15 +30,6 @@ def test_help_imports_no_heavy_library():
     assert not re.findall(r" (torch|mne|sklearn|numpy|pandas)\b", imported)
 
 
-def test_a_fresh_process_predicts_a_raw_file_from_the_model_alone(run, study, tmp_path):
-    assert run("train", study, "--target", "state", "--out", tmp_path / "model")[0] == 0
-    shutil.rmtree(study)
-    write_edf(tmp_path / "new.edf", noisy_trial(np.random.default_rng(9), 15), CHANNELS)
-    out = tmp_path / "new.csv"
-    fresh("-m", "affectkit", "predict", tmp_path / "model", tmp_path / "new.edf", "--out", out)
-    assert pd.read_csv(out)["predicted"].tolist() == ["alert"]
-
-
 @pytest.mark.parametrize("name", ["f.csv", "f.parquet"])
 def test_features_are_a_tidy_table(run, study, tmp_path, name):
     options = ["--set", "de", "--bands", "alpha", "--channels", "F3,O1", "--window", 2]

@@ -33,11 +33,11 @@ def test_windows_of_one_trial_never_stand_on_both_sides():
         gains = random.uniform(0.5, 2, (40, 8, 1))
         channels = ("F3", "F4", "C3", "C4", "P3", "P4", "O1", "O2")
         trials = [
-            in_memory(10 * g * random.standard_normal((8, 30 * 128)), channels) for g in gains
+            in_memory(10 * g * random.standard_normal((8, 10 * 128)), channels) for g in gains
         ]
         table = pd.DataFrame({"subject": "p", "eeg": trials, "label": random.permutation(40) % 2})
         results = ak.evaluate(
-            table, "label", window=2, step=1, permutations=0, sets="de", cache=False
+            table, "label", window=2, step=1, folds=3, permutations=0, sets="de", cache=False
         )
         assert (results.window_predictions.groupby("trial")["fold"].nunique() == 1).all()
         return results.score

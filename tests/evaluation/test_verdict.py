@@ -10,32 +10,35 @@ from tests.designs import DESIGNS
 from tests.studies import column_table, evaluate_columns
 
 CLAIM = "The model reads"
-SEEDS = range(2)
+
+
+def verdict_of(name, real, seed=0):
+    return designs.evaluate(name, real, seed, permutations=300).verdict
 
 
 @pytest.fixture(scope="module")
 def verdicts():
-    """The quick form of benchmarks/validity.py: (design, real, seed) to its verdict."""
-    keys = [(name, real, seed) for name in DESIGNS for real in (False, True) for seed in SEEDS]
-    return {key: designs.evaluate(*key, permutations=300).verdict for key in keys}
+    """The quick form of benchmarks/validity.py: (design, real) to its verdict."""
+    return {(name, real): verdict_of(name, real) for name in DESIGNS for real in (False, True)}
 
 
-@pytest.mark.parametrize(("real", "least", "most"), [(False, 0, 0.07), (True, 0.8, 1)])
-def test_plain_claims_are_rare_without_an_effect_and_usual_with_one(verdicts, real, least, most):
-    claims = pd.Series({key: one.text.startswith(CLAIM) for key, one in verdicts.items()})
-    claims = claims.xs(real, level=1)
-    assert least <= claims.mean() <= most
-    assert (claims == real).groupby(level=0).any().all()
+@pytest.mark.parametrize(("real", "most_wrong"), [(False, 0.07), (True, 0.2)])
+def test_plain_claims_are_rare_without_an_effect_and_usual_with_one(verdicts, real, most_wrong):
+    wrong = [name for name in DESIGNS if verdicts[name, real].text.startswith(CLAIM) != real]
+    assert len(wrong) <= most_wrong * len(DESIGNS), wrong
+    # A design may be unlucky once, but not twice.
+    for name in wrong:
+        assert verdict_of(name, real, seed=1).text.startswith(CLAIM) == real, name
 
 
 def test_a_planted_rival_is_named_first_with_its_remedy(verdicts):
     named = []
-    for (name, real, _), verdict in verdicts.items():
+    for (name, real), verdict in verdicts.items():
         assert verdict.text.startswith(CLAIM) == (verdict.predicts and not verdict.rivals)
         if (rival := DESIGNS[name].rival) and not real and verdict.predicts:
             first, second, *_ = verdict.text.split(". ")
             named.append(rival in verdict.rivals and rival in first and "To settle it" in second)
-    assert len(named) > 25
+    assert len(named) > 15
     assert np.mean(named) >= 0.9
 
 

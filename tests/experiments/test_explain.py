@@ -23,7 +23,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def results(study):
-    return ak.explain(study, "valence:5", **OPTIONS)
+    return ak.explain(study, "valence:5", channels="Fp1,Fp2,F3,F4,F8,C3,C4,P7,O1,O2", **OPTIONS)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,8 @@ def test_importance_finds_the_planted_electrode_band_and_modality(found):
 
 @pytest.mark.parametrize("model", ["logistic", "attgraph:members=1,epochs=6"])
 def test_importance_works_for_other_models(study, model):
-    results = ak.explain(study, "valence:5", model, inputs="eeg", bands="theta,alpha", **OPTIONS)
+    narrow = {"inputs": "eeg", "bands": "theta,alpha", "channels": "F3,F4,Cz,Pz,O1"}
+    results = ak.explain(study.where("subject!=p07,p08"), "valence:5", model, **narrow, **OPTIONS)
     assert results.findings[0].explanations["electrode_importance"].index[0] == "F4"
     assert ("attgraph_members_1_epochs_6_connections" in ak.figures(results)) == (
         model != "logistic"

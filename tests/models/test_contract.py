@@ -50,14 +50,14 @@ def test_it_learns_a_planted_effect_and_predicts_the_same_after_saving(name, tri
 @pytest.mark.parametrize("name", MODELS)
 def test_it_stays_at_chance_without_an_effect_and_sees_nothing_of_held_out_people(name, trials):
     table = trials.assign(label=np.random.default_rng(0).permutation(trials["label"]))
-    results = held_out(table, name, epochs=3)
+    results = held_out(table, name, epochs=2)
     assert results.score == pytest.approx(0.5, abs=0.13)
 
     before = results.predictions.query("fold == '1'").set_index(["subject", "trial"])
     scored = table["subject"].isin(before.index.get_level_values("subject"))
     table.loc[scored, "label"] = table["label"].map({"low": "high", "high": "low"})
     fewer = table[~scored | (table.index % 2 == 0)]
-    after = held_out(fewer, name, epochs=3).predictions.query("fold == '1'")
+    after = held_out(fewer, name, epochs=2).predictions.query("fold == '1'")
     after = after.set_index(["subject", "trial"])
     assert (after["true"] != before["true"][after.index]).all()
     np.testing.assert_allclose(after["p_high"], before["p_high"][after.index], atol=1e-5)
@@ -69,6 +69,7 @@ def test_it_stays_at_chance_without_an_effect_and_sees_nothing_of_held_out_peopl
 def test_a_scored_label_never_moves_its_own_fold(name, kind, calibration, trials):
     table = trials[trials["subject"] <= "p03"].reset_index(drop=True)
     options = {"hold_out": kind, "calibration": calibration, "folds": 2, "inputs": "eeg"}
+    options["channels"] = "F3,F4,Cz,O1"
 
     def last_fold():
         results = ak.evaluate(table, "label", choice(name, 2), permutations=0, jobs=1, **options)

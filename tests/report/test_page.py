@@ -15,7 +15,8 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     study = simulate_study(folder, people=6, clips=12, trial_s=4, effects={"eeg": 0.6, "gaze": 0.2})
     table = study.trials.replace({"subject": {"p01": HOSTILE, "p02": "=1+1", "p03": "$x^$"}})
-    ak.explain(table, "valence:5", ["auto", "logistic"], folder, folds=3, permutations=100)
+    options = {"channels": "F3,F4,Cz,Pz,O1,O2", "folds": 3, "permutations": 100}
+    ak.explain(table, "valence:5", ["auto", "logistic"], folder, **options)
     return folder
 
 
@@ -71,7 +72,7 @@ def test_the_methods_tell_the_settings_that_were_used(folder):
     page = (folder / "report.html").read_text(encoding="utf-8")
     for fact in (
         "72 trials of 6 participants",
-        "19 channels at 128 Hz",
+        "6 channels at 128 Hz",
         "in 3 folds",
         "100 shuffles",
     ):
