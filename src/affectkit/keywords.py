@@ -14,6 +14,7 @@ Names = str | Sequence[str]
 Tables = Mapping[str, Mapping[str, Any]]
 
 SCORING, DATA, COMPUTING = "Scoring", "Data and features", "Computing"
+PANELS = (None, SCORING, DATA, COMPUTING)
 # The flags that are not their keyword with dashes.
 FLAGS = {"sets": "--set", "streams": "--stream"}
 
@@ -77,7 +78,7 @@ class LocalKeywords(TypedDict, total=False):
     ]
     progress: Annotated[
         Callable[[Iterable[Any], int, str], Iterable[Any]],
-        About("Wraps each long loop, given its items, their number and a label."),
+        About("Wraps each long loop, given its items, their number and a label.", COMPUTING),
     ]
 
 
@@ -268,8 +269,10 @@ PARAMETERS = {
 
 
 def described(group: Any) -> dict[str, tuple[Any, About]]:
-    """The type and description of each keyword of a group."""
-    hints = group.__annotations__.items()
+    """The type and description of each keyword of a group, panel by panel."""
+    hints = sorted(
+        group.__annotations__.items(), key=lambda one: PANELS.index(one[1].__metadata__[0].panel)
+    )
     return {name: (hint.__origin__, hint.__metadata__[0]) for name, hint in hints}
 
 

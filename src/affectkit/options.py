@@ -19,12 +19,13 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     PositiveInt,
+    model_validator,
 )
 
 from affectkit.features.cache import Cache
 from affectkit.features.extractor import Selection
 from affectkit.models.calibration import Calibration
-from affectkit.models.splits import HOLD_OUTS
+from affectkit.models.splits import HOLD_OUTS, HoldOut
 from affectkit.study.config import validate
 from affectkit.study.study import as_conditions
 from affectkit.workers import Workers, no_progress
@@ -48,17 +49,24 @@ def as_texts(value: Any) -> tuple[str, ...]:
     (('N400=0.3-0.5@Cz,Pz',), ('alpha', '20-30'))
     """
 
+    def is_range(one: Any) -> bool:
+        return is_list_like(one) and [isinstance(part, Real) for part in one][:2] == [True, True]
+
     def text(one: Any) -> str:
-        if not is_list_like(one):
-            return str(one)
-        parts = list(one)
-        if len(parts) > 1 and all(isinstance(part, Real) for part in parts[:2]):
-            return "@".join([f"{parts[0]:g}-{parts[1]:g}", *map(text, parts[2:])])
-        return ",".join(map(text, parts))
+        if is_range(one):
+            low, high, *places = one
+            return "@".join([f"{low:g}-{high:g}", *map(text, places)])
+        return ",".join(map(text, one)) if is_list_like(one) else str(one)
 
     if isinstance(value, Mapping):
         return tuple(f"{name}={text(one)}" for name, one in value.items())
     return tuple(map(text, value if is_list_like(value) else as_tuple(value)))
+
+
+def _bands(value: Any) -> tuple[str, ...]:
+    """A bare pair of numbers is one band."""
+    is_pair = is_list_like(value) and [isinstance(one, Real) for one in value] == [True, True]
+    return _split_lists([value] if is_pair else value)
 
 
 def _split_lists(value: Any) -> tuple[str, ...]:
@@ -129,7 +137,7 @@ class FeatureOptions(PredictOptions):
     inputs: Names = ()
     channels: Names = ()
     reference: Names = ()
-    bands: Names = ()
+    bands: Annotated[tuple[str, ...], BeforeValidator(_bands)] = ()
     sets: Names = ()
     window: Seconds | None = None
 
@@ -170,3 +178,16 @@ class EvaluateOptions(TrainOptions):
     refit: Literal["auto", "chosen"] = "auto"
     splitter: Any = Field(None, exclude=True)
     """The object that was given as `hold_out`, if it was no name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _set_splitter_apart(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        splitter = given.get("hold_out")
+        if splitter is None or isinstance(splitter, str):
+            return given
+        if isinstance(splitter, type) or not hasattr(splitter, "split"):
+            raise ValueError("give hold_out a name, or a splitter such as GroupKFold(5)")
+        if given.get("folds"):
+            raise ValueError("a splitter has its own number of folds. Leave `folds` out")
+        kind = splitter.by if isinstance(splitter, HoldOut) else "subject"
+        return {**given, "hold_out": kind, "splitter": splitter}

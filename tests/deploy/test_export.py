@@ -55,7 +55,7 @@ def test_a_calibrated_model_of_ratings_is_exported_with_its_reference(tmp_path):
         rating=lambda rows: 2 + 3 * (rows["label"] == "b")
     )
     model = ak.train(table, "rating:continuous", inputs="x[012]", calibration="unlabelled")
-    with pytest.raises(ak.InputError, match="affectkit calibrate"):
+    with pytest.raises(ak.InputError, match=r"ak\.calibrate"):
         model.export(tmp_path / "m.onnx")
     own = table[:64]
     expected = model.predict(own)[["predicted"]].to_numpy()

@@ -178,7 +178,7 @@ def test_of_two_headbands_none_is_taken_unasked_and_other_channels_are_refused(w
 
 def test_calibrating_on_a_stream_equals_calibrating_on_its_file(muse_study, tmp_path):
     model = ak.train(muse_study, "state", window=2, calibration="baseline")
-    with pytest.raises(ak.InputError, match="affectkit calibrate"):
+    with pytest.raises(ak.InputError, match=r"ak\.calibrate"):
         model.live()
     rest = write_muse(tmp_path / "rest.csv", 2 * muse_samples("", 10))
     played = in_background(replaying.replay, rest, speed=20)

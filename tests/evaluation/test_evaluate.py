@@ -184,12 +184,12 @@ def test_options_that_nothing_took_are_noted():
         return [note.text.split()[0] for note in notes if "had no effect" in note.text]
 
     options = {"channels": "F3", "bands": "alpha", "window": 2, "step": 1}
-    assert idle(column_table(), inputs="x*", **options) == [f"--{name}" for name in options]
+    assert idle(column_table(), inputs="x*", **options) == [f"`{name}`" for name in options]
     eeg = pd.DataFrame(
         {"subject": ["p"], "eeg": [in_memory(noisy_trial(np.random.default_rng(0)))]}
     )
     assert idle(eeg, **options) == []
-    assert idle(eeg, step=1) == ["--step"]
+    assert idle(eeg, step=1) == ["`step`"]
 
 
 def test_a_trial_that_calibrates_with_its_label_may_not_be_scored_as_a_copy():

@@ -105,6 +105,7 @@ def test_python_values_stand_for_texts():
         "same_class": {"rest": "relax"},
     }
     assert EvaluateOptions.parse(values) == EvaluateOptions.parse(typed)
+    assert EvaluateOptions.parse({"bands": (8, 13)}).bands == ("8-13",)
     (own,) = CompareOptions.parse({"component": {"N400": (0.3, 0.5, ["Cz", "Pz"])}}).components
     assert own == ("N400", 0.3, 0.5, ("Cz", "Pz"))
 

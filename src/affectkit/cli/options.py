@@ -8,9 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from typer import Argument, Option
 
 from affectkit.cli.terminal import progress_bar
-from affectkit.keywords import COMPUTING, DATA, SCORING, About, described, flag_of
-
-_PANELS = (None, SCORING, DATA, COMPUTING)
+from affectkit.keywords import COMPUTING, About, described, flag_of
 
 Study = Annotated[Path, Argument(help="A table of trials, or its folder.", show_default=False)]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` saved.")]
@@ -44,9 +42,7 @@ def shared(*groups: Any) -> Callable[[Callable[..., None]], Callable[..., None]]
         *own, _ = signature(command).parameters.values()
         added = [
             Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=_option(name, *one))
-            for name, one in sorted(
-                keywords.items(), key=lambda item: _PANELS.index(item[1][1].panel)
-            )
+            for name, one in keywords.items()
         ]
         run.__name__, run.__doc__ = command.__name__, command.__doc__
         run.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
