@@ -220,7 +220,7 @@ def test_a_video_whose_rate_varies_loses_nothing(tmp_path):
 
 
 def test_unbelievable_stamps_give_a_whole_recording_but_no_part_of_it(tmp_path):
-    path = saved(tmp_path / "face.csv", openface(3000, rate_hz=1000))
+    path = saved(tmp_path / "face.csv", openface(3000, rate_hz=1000, AU12_r=np.arange(3000) % 2))
     assert features_of(study_of(tmp_path, face=[path]), "face")["face"].present.all()
     with pytest.raises(InputError, match=r"not believable.*rate_hz"):
         features_of(study_of(tmp_path, face=[path]), "face", window_s=1)

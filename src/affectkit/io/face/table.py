@@ -17,6 +17,10 @@ from affectkit.io.tables import SampleFile
 from affectkit.io.timestamps import UNIT_SPELLINGS, holds_dates, named_time_unit
 from affectkit.signals.face.recording import Face, Measure
 from affectkit.signals.face.regions import N_LANDMARKS, action_unit_region, shape_measures
+from affectkit.signals.holds import frozen, is_fine
+
+FROZEN = "Where the tracker only repeats its last values, the face counts as missing."
+SHORTEST_FROZEN_S = 0.5
 
 _ACTION_UNIT = re.compile(r"au[_ ]?(\d+)(?:[_ .]([rc]))?")
 _LANDMARKS = [f"{axis}_{point}" for point in range(N_LANDMARKS) for axis in "xy"]
@@ -60,6 +64,9 @@ def read_face_samples(file: SampleFile, options: FaceOptions) -> Face:
     numbers = rows["frame"].to_numpy() if "frame" in rows else None
     rows = rows.select_dtypes("number").astype(np.float32)
     rows.loc[~found] = np.nan
+    if (is_frozen := _is_frozen(rows, timing.frame_s)).any():
+        found, notes = found & ~is_frozen, (*notes, FROZEN)
+        rows.loc[is_frozen] = np.nan
 
     landmarks_px = _landmarks(rows)
     measures = _action_units(rows) | _pose(rows, has_translation=file.find("Z") is not None)
@@ -116,9 +123,18 @@ def _read_columns(file: SampleFile, time: str | None) -> tuple[pd.DataFrame, tup
     return rows.rename(columns={time: "time"}), notes
 
 
+def _measures(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.drop(columns=[*_SINGLE, "time", "approx_time"], errors="ignore")
+
+
 def _is_measured(rows: pd.DataFrame) -> np.ndarray:
-    measures = rows.drop(columns=[*_SINGLE, "time", "approx_time"], errors="ignore")
-    return measures.notna().any(axis=1).to_numpy()
+    return _measures(rows).notna().any(axis=1).to_numpy()
+
+
+def _is_frozen(rows: pd.DataFrame, frame_s: float) -> np.ndarray:
+    """A face at rest may well keep round values, such as action units of 0."""
+    values = _measures(rows).to_numpy()
+    return frozen(values, frame_s, SHORTEST_FROZEN_S) & is_fine(values)
 
 
 def _shows_a_face(rows: pd.DataFrame, options: FaceOptions) -> np.ndarray:

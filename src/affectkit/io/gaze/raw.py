@@ -22,6 +22,7 @@ from affectkit.signals.gaze.recording import (
     Screen,
 )
 from affectkit.signals.gaze.track import ends_pause
+from affectkit.signals.holds import frozen
 from affectkit.signals.recording import Marker
 from affectkit.signals.runs import cover, lasting
 
@@ -31,6 +32,9 @@ Events = Mapping[str, Any]
 PLAUSIBLE_PUPIL_MM = (0.5, 15)
 USUAL_CODES = (-99999, -32768, -32767, -9999, -999, 9999, 32767, 65535, 99999)
 BLINK_NOTE = "What the device measured during its own blinks counts as lost."
+FROZEN_NOTE = "Where the tracker only repeats its last value, the eye counts as lost."
+# Between these lengths, a repeated value may be sound or frozen. A pupil rests longer than gaze.
+GAZE_HOLD_S, PUPIL_HOLD_S = (0.1, 10), (0.5, 60)
 
 LONGEST_GAP_S = 24 * 3600
 GAP_STEPS = 5
@@ -114,6 +118,8 @@ def to_gaze(raw: RawGaze, options: GazeOptions) -> Gaze:
     _blank_lost(raw, options.lost)
     if events is not None:
         _blank_blinks(raw, events)
+    resumes_s = _resumes_s(raw)
+    events = _blank_frozen(raw, events)
     screen = _screen(raw.screen, options)
     axes = _Axes(raw, screen)
     pupil_unit = _pupil_unit(raw)
@@ -140,7 +146,7 @@ def to_gaze(raw: RawGaze, options: GazeOptions) -> Gaze:
         screen=screen,
         head_mounted=raw.head_mounted,
         wraps=options.wraps or raw.wraps,
-        resumes_s=tuple((_resumes_s(raw) - start_s).tolist()),
+        resumes_s=tuple((resumes_s - start_s).tolist()),
         markers=tuple(marker._replace(time_s=marker.time_s - start_s) for marker in markers),
         clock_s=raw.clock_s + start_s,
         notes=tuple(dict.fromkeys(raw.notes)),
@@ -217,6 +223,27 @@ def _blank_blinks(raw: RawGaze, events: Events) -> None:
         if not np.isnan(sizes[shut]).all():
             raw.pupils[eye] = np.where(shut, np.nan, sizes)
             raw.notes.append(BLINK_NOTE)
+
+
+def _blank_frozen(raw: RawGaze, events: Any) -> Any:
+    """Blank the values that a tracker only repeats; return the events less its fixations there."""
+    period_s = usual_step(raw.time_s)
+    gazes = {eye: frozen(xy, period_s, *GAZE_HOLD_S) for eye, xy in raw.positions.items()}
+    is_lost = np.all([*gazes.values()], axis=0) if gazes else np.zeros(len(raw.time_s), bool)
+    pupils = {
+        eye: frozen(sizes[:, None], period_s, *PUPIL_HOLD_S)
+        | (gazes.get(eye, is_lost) & (sizes == np.roll(sizes, 1)))
+        for eye, sizes in raw.pupils.items()
+    }
+    for signals, masks in (raw.positions, gazes), (raw.pupils, pupils):
+        for eye in (eye for eye, mask in masks.items() if mask.any()):
+            signals[eye][masks[eye]] = np.nan
+            raw.notes.append(FROZEN_NOTE)
+    if events is None or not is_lost.any():
+        return events
+    middles_s = events["onset_s"] + events["duration_s"] / 2
+    kept = (np.interp(middles_s, raw.time_s, is_lost) < 1) | (events["kind"] != "fixation")
+    return {name: values[kept] for name, values in events.items()}
 
 
 def during(time_s: np.ndarray, onsets_s: np.ndarray, durations_s: np.ndarray) -> np.ndarray:
