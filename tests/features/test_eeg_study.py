@@ -101,7 +101,7 @@ def test_files_that_lose_different_times_share_one_note(tmp_path):
     features = features_of(tmp_path, {"subject": [1, 2, 3], "eeg": ["1.edf", "2.edf", "3.edf"]})
     notes = group_notes(features.notes)
     assert len(notes) == 2
-    places = notes["EEG was left out for missing or flat samples."]
+    places = notes["EEG was left out for missing, flat or clipped samples."]
     assert places == [f"{n}.edf ({n} of 10 s)" for n in (1, 2, 3)]
 
 

@@ -19,14 +19,17 @@ FAULTY_SHARE = 0.2
 NOISY_UV = 25
 DEAD_SHARE = 0.9
 LEAST_USABLE_SHARE = 0.25
+PROBES = 64
+RAIL_PILE = 4
 
 
 class Faults(NamedTuple):
-    """Each is (..., channels, blocks). `missing` blocks lack over a tenth of their samples."""
+    """Each is (..., channels, blocks). Over a tenth of a block must be `missing` or `clipped`."""
 
     gap_samples: np.ndarray
     missing: np.ndarray
     flat: np.ndarray
+    clipped: np.ndarray
 
     @property
     def faulty_channels(self) -> np.ndarray:
@@ -34,7 +37,7 @@ class Faults(NamedTuple):
 
         If over a third of them do, that time is given up instead, where enough of it is left.
         """
-        faulty = self.missing | self.flat
+        faulty = self.missing | self.flat | self.clipped
         recording = ~faulty.all(axis=-2, keepdims=True)
         share = (faulty & recording).sum(axis=-1) / np.maximum(recording.sum(axis=-1), 1)
         are_many = (share > FAULTY_SHARE).mean(axis=-1, keepdims=True) > MOST_BAD_SHARE
@@ -70,8 +73,12 @@ def recorded_seconds(eeg: EEG, most: int) -> np.ndarray:
     return bridge_gaps(np.stack([eeg.samples_uv[:, at : at + length] for at in starts], axis=1))
 
 
+def _extremes(signals: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
+    return [end.reduceat(signals, edges[:-1], axis=-1) for end in (np.fmax, np.fmin)]
+
+
 def peak_to_peak(signals: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    highest, lowest = (end.reduceat(signals, edges[:-1], axis=-1) for end in (np.fmax, np.fmin))
+    highest, lowest = _extremes(signals, edges)
     with np.errstate(invalid="ignore"):
         return highest - lowest
 
@@ -85,13 +92,41 @@ def with_neighbours(blocks: np.ndarray) -> np.ndarray:
 
 
 def find_faults(signals: np.ndarray, edges: np.ndarray) -> Faults:
-    flat = peak_to_peak(signals, edges) == 0
+    highest, lowest = _extremes(signals, edges)
+    flat = (highest == lowest) & np.isfinite(highest)
     gaps = np.zeros(flat.shape, int)
     with np.errstate(invalid="ignore"):
         broken = ~np.isfinite(signals.sum(axis=-1))
     for index in map(tuple, np.argwhere(broken)):
         gaps[index] = np.add.reduceat(~np.isfinite(signals[index]), edges[:-1], dtype=int)
-    return Faults(gaps, gaps > MOST_MISSING * np.diff(edges), flat)
+    # A few samples of each block spare nearly all blocks a closer look.
+    count = min(PROBES, np.diff(edges).max())
+    probes = signals.take(
+        edges[:-1, None] + np.diff(edges)[:, None] * np.arange(count) // count, -1
+    )
+    at_extreme = (probes == highest[..., None]) | (probes == lowest[..., None])
+    clipped = (at_extreme.sum(axis=-1, dtype=np.uint8) > 2) & ~flat
+    for block in np.unique(np.nonzero(clipped)[-1]):
+        own = clipped[..., block]
+        own[own] = _is_clipped(signals[..., edges[block] : edges[block + 1]][own])
+    return Faults(gaps, gaps > MOST_MISSING * np.diff(edges), flat, clipped)
+
+
+def _is_clipped(signals: np.ndarray) -> np.ndarray:
+    """Whether the samples of (signals, samples) dwell on a rail.
+
+    They pile up there, unlike coarse or repeated samples, of which other levels hold as many.
+    """
+    railed, ordered = np.zeros(len(signals), int), np.sort(signals)
+    usual = np.maximum(signals.shape[1] / (1 + (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)), 2)
+    for values in signals, -signals:
+        on_rail = values == np.fmax.reduce(values, axis=1, keepdims=True)
+        below = np.where(on_rail, np.nan, values)
+        next_level = (below == np.fmax.reduce(below, axis=1, keepdims=True)).sum(axis=1)
+        dwells = (on_rail[:, 1:] & on_rail[:, :-1]).any(axis=1)
+        count = on_rail.sum(axis=1)
+        railed += count * (dwells & (count >= RAIL_PILE * np.maximum(next_level, usual)))
+    return railed > MOST_MISSING * signals.shape[1]
 
 
 def excerpt(signals: np.ndarray, length: int, most: int) -> np.ndarray:
@@ -130,7 +165,7 @@ class Rejection(NamedTuple):
     """Masks of shape (..., blocks)."""
 
     empty: np.ndarray
-    """Left out for missing or flat samples."""
+    """Left out for missing, flat or clipped samples."""
     large: np.ndarray
     """Left out for its amplitude, or for that of a neighbour."""
     bridged: np.ndarray
@@ -150,12 +185,15 @@ def reject(
     peak-to-peak amplitude of those that are judged. The limit does not depend on the rest of the
     recording, so a worse recording never keeps more than a better one.
     """
-    gap_samples, missing, flat = (values[..., spatial.used, :] for values in faults)
+    gap_samples, missing, flat, clipped = (values[..., spatial.used, :] for values in faults)
     # A channel that is flat throughout is reported as bad, and must not cost every block.
     dead = flat.mean(axis=-1, keepdims=True) >= DEAD_SHARE
     empty = (missing | (flat & ~dead)).any(axis=-2) | flat.all(axis=-2)
     over_limit = (swing_uv > cleaning.limit_uv).any(axis=-2)
-    large = with_neighbours(over_limit & ~empty) & ~empty
+    # Unlike a gap, a clipped swing has passed through the filters, and so spoils its neighbours.
+    large = with_neighbours(over_limit & ~empty)
+    empty |= clipped.any(axis=-2)
+    large &= ~empty
     return Rejection(empty, large, gap_samples.any(axis=-2) & ~empty & ~large)
 
 

@@ -55,7 +55,7 @@ Key = TypeVar("Key")
 
 SHORTEST_FOR_ICA_S = 30
 BRIDGED = "Short gaps were bridged with straight lines."
-EMPTY = "EEG was left out for missing or flat samples."
+EMPTY = "EEG was left out for missing, flat or clipped samples."
 MOSTLY_LARGE = (
     "Most of the EEG was left out for its size. Check its unit, or raise reject_uv under "
     "[cleaning] in study.toml."
