@@ -309,7 +309,8 @@ class TrainedModel(Displayed):
         if is_loose:
             with config_advice():
                 return study_in_memory(given, settings, person=PERSON, at_rest=at_rest), known
-        study = study_of_files(list(map(Path, as_tuple(given))), self._signals(), settings, at_rest)
+        paths, is_whole = list(map(Path, as_tuple(given))), self.pipeline.recipe.window_s is None
+        study = study_of_files(paths, self._signals(), settings, at_rest, is_whole)
         if not known:
             refuse_other_screens(study)
         return study, known

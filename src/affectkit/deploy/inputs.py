@@ -15,9 +15,11 @@ from affectkit.deploy.screen import GEOMETRY, OTHER_SCREEN
 from affectkit.errors import InputError, listed
 from affectkit.io.files import read_text
 from affectkit.io.recognition import modalities_of
-from affectkit.modalities import MODALITIES
+from affectkit.modalities import MODALITIES, timed_modalities
+from affectkit.study.alignment import Aligner
 from affectkit.study.config import Config
 from affectkit.study.folder import find_table
+from affectkit.study.markers import MarkerOptions
 from affectkit.study.notes import Note
 from affectkit.study.sources import Source
 from affectkit.study.study import Study
@@ -25,6 +27,8 @@ from affectkit.study.table import build_study
 from affectkit.study.traces import has_traces, trace_paths
 
 PERSON = "new"
+# Features of a whole trial hardly change if one file covers this share less of it.
+WHOLE_TRIAL_SLACK = 0.2
 # Reader options that describe the lab. The others, such as units, describe the training files.
 LAB_OPTIONS = {"rename", "exclude", "eog", "screen_px", "screen_mm", "distance_mm", "px_per_deg"}
 LAB_OPTIONS |= {"min_confidence", "head_mounted", "wraps", "position"}
@@ -109,7 +113,11 @@ def refuse_other_screens(study: Study) -> None:
 
 
 def study_of_files(
-    paths: Sequence[Path], modalities: Sequence[str], config: Config, at_rest: bool = False
+    paths: Sequence[Path],
+    modalities: Sequence[str],
+    config: Config,
+    at_rest: bool = False,
+    whole_trials: bool = False,
 ) -> Study:
     """A trial for each file, or for each set of files that hold different signals."""
     for path in paths:
@@ -118,15 +126,13 @@ def study_of_files(
     kinds = {
         path: modalities if len(modalities) == 1 else _kinds(path, modalities) for path in paths
     }
-    trials = [
-        {kind: Source(path) for path in files for kind in kinds[path]} | {"trial": name}
-        for name, files in _pair(kinds).items()
-    ]
-    notes = [
-        Note("Files of different signals were taken to start together.", str(trial["trial"]))
-        for trial in trials
-        if len(set(trial.values())) > 2
-    ]
+    trials, notes = [], list[Note]()
+    for name, files in _pair(kinds).items():
+        sources = {kind: Source(path) for path in files for kind in kinds[path]}
+        timed = {kind: sources[kind] for kind in timed_modalities() if kind in sources}
+        aligner = Aligner(config, config.table("markers", MarkerOptions), timed, notes)
+        slack = WHOLE_TRIAL_SLACK if whole_trials else 0
+        trials.append(aligner.of_bare_files({**sources, "trial": name}, slack))
     return study_of_sources(trials, config, at_rest, "the files given", notes)
 
 

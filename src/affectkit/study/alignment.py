@@ -16,7 +16,7 @@ from affectkit.study.config import Config
 from affectkit.study.markers import MarkerOptions
 from affectkit.study.notes import Note
 from affectkit.study.rows import LEFT_OUT, ROUNDING_S, Row, are_timed, own_onsets
-from affectkit.study.sources import Outline, Source, outline
+from affectkit.study.sources import Outline, Part, Source, outline
 from affectkit.study.sync import (
     ClockMap,
     Link,
@@ -25,7 +25,13 @@ from affectkit.study.sync import (
     link_by_start,
     share_markers,
 )
-from affectkit.study.wall_clocks import are_dated, are_equally_long, in_one_zone, may_be_dated
+from affectkit.study.wall_clocks import (
+    are_cut_alike,
+    are_dated,
+    are_equally_long,
+    in_one_zone,
+    may_be_dated,
+)
 
 
 @dataclass(frozen=True)
@@ -52,11 +58,8 @@ class Aligner:
             streams = {one: self._rough_outline(one) for one in pair}
         except HoldsEpochs:
             return list(rows)
-        is_cut, both_dated = are_equally_long(*streams.values()), are_dated(*streams.values())
-        # A file that was cut to its trial often keeps the date of the whole sitting.
-        if both_dated:
-            is_cut &= any(has_date_field(source.path) for source in pair.values())
-            is_cut &= sum(not row.get("baseline") for row in rows) <= 1
+        is_cut, both_dated = are_cut_alike(*streams.values()), are_dated(*streams.values())
+        is_cut &= not both_dated or sum(not row.get("baseline") for row in rows) <= 1
         if is_cut or not are_dated(streams["body"]):
             reason = "are equally long" if is_cut else "share no wall clock"
             self._note(
@@ -66,8 +69,7 @@ class Aligner:
             )
             return list(rows)
         if both_dated or share_markers(streams[leader], streams[name], self.options):
-            with error_context(file_names(self.sources, leader, name)):
-                return self.synchronised(rows, streams, leader, name)
+            return self.synchronised(rows, streams, leader)
         self._note(
             f"The {name} stream was left out: only the body's file has a true date, and the two "
             f"differ in length, so nothing lines them up. Add a column {name}_onset or, if both "
@@ -76,6 +78,36 @@ class Aligner:
             name,
         )
         return [row | {name: None} for row in rows]
+
+    def of_bare_files(self, row: Row, slack: float) -> Row:
+        """No table vouches that bare files start together, so they go by what they show.
+
+        Files with nothing to line them up may differ in length by the share `slack`.
+        """
+        paths = {source.path for source in self.sources.values()}
+        is_told = self.options.trials or self.needs_sync([row])
+        if len(paths) < 2 or is_told or any(path.suffix.lower() in PICTURES for path in paths):
+            return row
+        try:
+            streams = {name: self._rough_outline(name) for name in self.sources}
+        except HoldsEpochs:
+            return row
+        leader, *others = streams
+        for name in others:
+            pair = streams[leader], streams[name]
+            is_linked = are_dated(*pair) or share_markers(*pair, self.options)
+            if is_linked and not are_cut_alike(*pair):
+                continue
+            if not are_equally_long(*pair, slack):
+                raise InputError(
+                    f"{file_names(self.sources, leader, name)} last {pair[0].duration_s:.0f} and "
+                    f"{pair[1].duration_s:.0f} s, and nothing in them says when each began. In a "
+                    f"file for --config, write stream_starts_s = {{{name} = 0}} under [markers], "
+                    f"with the second of the {leader} stream at which it began."
+                )
+            self._note(f"The {leader} and {name} streams were taken to start together.", name)
+            del streams[name]
+        return self.synchronised([row], streams, leader)[0]
 
     def _rough_outline(self, name: str) -> Outline:
         """A video has no date or markers, and reading it would take minutes."""
@@ -95,9 +127,27 @@ class Aligner:
         return bool((in_one_file and is_xdf) or self.options.sync or self.options.stream_starts_s)
 
     def synchronised(
-        self, rows: Sequence[Row], streams: Mapping[str, Outline], leader: str, name: str
+        self, rows: Sequence[Row], streams: Mapping[str, Outline], leader: str
     ) -> list[Row]:
-        links = self._links({one: streams[one] for one in (leader, name)})
+        """Time the rows on all other `streams`. Missing times default to what all of them share."""
+        others = [name for name in streams if name != leader]
+        links = {name: self._shared_links(streams, leader, name) for name in others}
+        start_s = max((own[0].start_s for own in links.values()), default=0.0)
+        stop_s = min((own[-1].stop_s for own in links.values()), default=0.0)
+        for name, own in links.items():
+            rows = [self._on_other_clock(row, name, own, (start_s, stop_s)) for row in rows]
+            if all(row[name] is None for row in rows):
+                raise InputError(
+                    f"{file_names(self.sources, leader, name)}: They do not overlap in any trial: "
+                    f"the {name} stream is known from {own[0].start_s:.1f} to "
+                    f"{own[-1].stop_s:.1f} s of the other. Check that both are of the same "
+                    f"sitting; if so, add a column {name}_onset."
+                )
+        return list(rows)
+
+    def _shared_links(self, streams: Mapping[str, Outline], leader: str, name: str) -> list[Link]:
+        with error_context(file_names(self.sources, leader, name)):
+            links = self._links({one: streams[one] for one in (leader, name)})
         for basis in dict.fromkeys(link.clock.basis for link in links):
             self._note(f"The {leader} and {name} streams were lined up by {basis}.", name)
         if len(links) < len(streams[leader].parts()) * len(streams[name].parts()):
@@ -106,15 +156,7 @@ class Aligner:
                 f"there, add a column {name}_onset.",
                 name,
             )
-        shared = [link for link in links if link.start_s < link.stop_s] or links
-        synchronised = [self._on_other_clock(row, name, shared) for row in rows]
-        if all(row[name] is None for row in synchronised):
-            raise InputError(
-                f"They do not overlap in any trial: the {name} stream is known from "
-                f"{shared[0].start_s:.1f} to {shared[-1].stop_s:.1f} s of the other. Check that "
-                f"both are of the same sitting; if so, add a column {name}_onset."
-            )
-        return synchronised
+        return [link for link in links if link.start_s < link.stop_s] or links
 
     def _links(self, pair: Mapping[str, Outline]) -> list[Link]:
         (_, leading), (name, other) = pair.items()
@@ -139,12 +181,11 @@ class Aligner:
         by_header = any(has_date_field(one.source.path) for one in pair.values())
         return "body" in pair and are_dated(leading, other) and not (has_markers or by_header)
 
-    def _on_other_clock(self, row: Row, name: str, links: Sequence[Link]) -> Row:
-        """Add a trial's times on another stream. Missing times default to the streams' overlap."""
+    def _on_other_clock(self, row: Row, name: str, links: Sequence[Link], shared: Part) -> Row:
         if row.get(LEFT_OUT):
             return row
-        onset_s = float(np.nan_to_num(row.get("onset", np.nan), nan=links[0].start_s))
-        rest_s = links[-1].stop_s - onset_s
+        onset_s = float(np.nan_to_num(row.get("onset", np.nan), nan=shared[0]))
+        rest_s = shared[1] - onset_s
         duration_s = float(np.nan_to_num(row.get("duration", np.nan), nan=rest_s))
         link = next((one for one in links[::-1] if one.start_s - ROUNDING_S <= onset_s), links[0])
         shared_s = duration_s

@@ -57,10 +57,7 @@ class Cutter:
             leader = next((name for name in streams if self._has_trials(streams[name])), leader)
             with error_context(file_names(self.sources, leader)):
                 rows = self._by_markers(rows, streams[leader])
-        for name in (name for name in streams if name != leader):
-            with error_context(file_names(self.sources, leader, name)):
-                rows = aligner.synchronised(rows, streams, leader, name)
-        return list(rows)
+        return aligner.synchronised(rows, streams, leader)
 
     def _has_trials(self, stream: Outline) -> bool:
         labels = {marker.label for marker in self.options.respelt(stream.markers)}

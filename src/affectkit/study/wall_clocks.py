@@ -26,9 +26,18 @@ def are_dated(*streams: Outline) -> bool:
     return all(is_wall_clock(stream.clock_s) for stream in streams)
 
 
-def are_equally_long(first: Outline, second: Outline) -> bool:
-    """Equal lengths suggest that both files were cut to the same stretch."""
-    return abs(first.duration_s - second.duration_s) <= _SAME_LENGTH_S
+def are_equally_long(first: Outline, second: Outline, slack: float = 0.0) -> bool:
+    shorter_s, longer_s = sorted((first.duration_s, second.duration_s))
+    return longer_s - shorter_s <= max(_SAME_LENGTH_S, slack * longer_s)
+
+
+def are_cut_alike(*pair: Outline) -> bool:
+    """Equal lengths suggest that both files were cut to one stretch, unless their stamps tell.
+
+    A header's date does not: a file that was cut to its trial often keeps that of the sitting.
+    """
+    by_header = any(has_date_field(one.source.path) for one in pair)
+    return are_equally_long(*pair) and (by_header or not are_dated(*pair))
 
 
 def in_one_zone(streams: Mapping[str, Outline], config: Config) -> list[Outline]:

@@ -1,0 +1,56 @@
+"""Bare files of different signals are lined up by what they show."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import affectkit as ak
+from affectkit.deploy.inputs import study_of_files
+from affectkit.study.config import Config
+
+DATE_S = 1.7e9
+
+
+def write(folder, name, start_s, length_s, marker_s=None):
+    time_s = np.arange(length_s * 100) / 100
+    values = np.random.default_rng(0).normal(5, 1, len(time_s))
+    columns = {"eeg": ["Fz", "Cz", "Pz"], "gaze": ["x_deg", "y_deg"], "face": ["AU12_r"]}[name]
+    table = pd.DataFrame({"time": start_s + time_s, **dict.fromkeys(columns, values)})
+    table = table.assign(marker=np.where(time_s == marker_s, "go", "")) if marker_s else table
+    table.to_csv(folder / f"{name}.csv", index=False)
+    return folder / f"{name}.csv"
+
+
+def spans(files, tables=None, whole_trials=False):
+    names = [file.stem for file in files]
+    study = study_of_files(files, names, Config(tables or {}), whole_trials=whole_trials)
+    return np.array([study.spans(name) for name in names])[..., 0]
+
+
+@pytest.mark.parametrize(
+    ("eeg", "gaze", "expected"),
+    [
+        ((DATE_S, 20), (DATE_S + 6, 20), [[6, 14], [0, 14]]),
+        ((DATE_S + 6, 10), (DATE_S, 20), [[0, 10], [6, 10]]),
+        ((0, 20, 8), (500, 10, 2), [[6, 10], [0, 10]]),
+    ],
+)
+def test_dates_and_markers_line_files_up(tmp_path, eeg, gaze, expected):
+    files = [write(tmp_path, "eeg", *eeg), write(tmp_path, "gaze", *gaze)]
+    np.testing.assert_allclose(spans(files), expected, atol=0.01)
+
+
+def test_three_files_give_the_stretch_that_all_share(tmp_path):
+    starts_s = {"eeg": 0, "gaze": 3, "face": 5}
+    files = [write(tmp_path, name, DATE_S + at_s, 12) for name, at_s in starts_s.items()]
+    np.testing.assert_allclose(spans(files), [[5, 7], [2, 7], [0, 7]], atol=0.01)
+
+
+def test_files_of_other_lengths_or_days_are_refused_until_their_start_is_given(tmp_path):
+    told = {"markers": {"stream_starts_s": {"gaze": 3}}}
+    for start_s, cause in (DATE_S + 86_400, "do not overlap"), (0, "last 20 and 17 s"):
+        files = [write(tmp_path, "eeg", DATE_S, 20), write(tmp_path, "gaze", start_s, 17)]
+        with pytest.raises(ak.InputError, match=f"{cause}.*stream_starts_s"):
+            spans(files)
+        np.testing.assert_allclose(spans(files, told), [[3, 17], [0, 17]], atol=0.01)
+    assert spans(files, whole_trials=True)[:, 0].tolist() == [0, 0]
