@@ -15,8 +15,9 @@ from affectkit.live import camera
 from affectkit.live import lsl as network
 from affectkit.live.estimates import Drift
 from affectkit.live.feeds import Window
+from affectkit.live.windows import Unusable, face_window
 from tests.deploy.labs import PATIENCE_S, listening, muse_samples, take_windows
-from tests.face.videos import drawn_face
+from tests.face.videos import drawn_face, write_video
 
 
 def test_a_model_of_whole_trials_is_refused_with_the_command_that_makes_one(saved, run):
@@ -143,3 +144,20 @@ def test_a_camera_is_followed_through_a_loss_and_an_absent_one_is_named(monkeypa
             feed.poll(Window(0, 0, 1), [])
     assert [face.found.item() for face in frames[:4]] == [True] * 4
     assert feed._capture.released
+
+
+def test_of_two_people_side_by_side_neither_is_followed_until_the_position_is_given(tmp_path):
+    wall = np.full((180, 400), 90, np.uint8)
+    both = drawn_face(at=(100, 90), onto=drawn_face(at=(300, 90), onto=wall))
+    video, window = write_video(tmp_path / "a.mp4", [both] * 4, rate_hz=4), Window(0, 0, 1)
+
+    def seen(**options):
+        times_s = iter([0, 1])
+        feed = camera.open_camera(video, FaceOptions(**options), times_s.__next__, alone=True)
+        feed.poll(window, [])
+        feed.poll(window, [])
+        return face_window([feed], window, 0, None).recording
+
+    with pytest.raises(Unusable, match=r"none stands out.*set position"):
+        seen()
+    assert seen(position=(0.8, 0.5)).found.tolist() == [True] * 4

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -11,6 +12,7 @@ from affectkit.errors import InputError
 from affectkit.io.face.options import FaceOptions
 from affectkit.io.face.video import grey_frames
 from affectkit.live.feeds import Feed, Window
+from affectkit.signals.face.crowd import CHOOSE, UNDECIDED
 from affectkit.signals.face.frames import describe_frames
 from affectkit.signals.face.recording import Face
 from affectkit.signals.face.tracking import Box, FaceTracker, cv2
@@ -38,8 +40,9 @@ class VideoFeed(FaceFeed):
 
     def __init__(self, path: Path, options: FaceOptions, clock: Clock | None) -> None:
         super().__init__()
-        tracked = FaceTracker(options.position).track(grey_frames(path, []))
-        self._faces: Iterator[Face] = (_measured(*frame, options) for frame in tracked)
+        tracker = FaceTracker(options.position)
+        tracked = tracker.track(grey_frames(path, []))
+        self._faces: Iterator[Face] = (_measured(*frame, tracker, options) for frame in tracked)
         self._next: Face | None = next(self._faces)
         self._clock, self._shift_s = clock, 0.0
 
@@ -99,12 +102,18 @@ class CameraFeed(FaceFeed):
                 works, picture = self._capture.read()
                 if works:
                     time_s, grey = clock(), cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-                    self._faces.put(_measured(time_s, grey, tracker.update(grey, time_s), options))
+                    box = tracker.update(grey, time_s)
+                    self._faces.put(_measured(time_s, grey, box, tracker, options))
                 elif not self._stopping.wait(REOPEN_S):
                     self._capture.open(number)
         except Exception as error:  # Raised again in the main thread.
             self._faces.put(error)
 
 
-def _measured(time_s: float, grey: np.ndarray, box: Box | None, options: FaceOptions) -> Face:
-    return describe_frames([(time_s, grey, box)], options.landmark_model)
+def _measured(
+    time_s: float, grey: np.ndarray, box: Box | None, tracker: FaceTracker, options: FaceOptions
+) -> Face:
+    if tracker.is_evident:
+        return describe_frames([(time_s, grey, box)], options.landmark_model)
+    nothing = describe_frames([(time_s, grey, None)], options.landmark_model)
+    return replace(nothing, notes=(f"{UNDECIDED} {CHOOSE} in a file for --config.",))

@@ -117,6 +117,8 @@ def face_window(
     from affectkit.signals.face.frames import crop_slots
 
     times_s, frames = _samples(feeds[0], window.opens_s - past_s, window.closes_s)
+    if frames[-1].notes:  # It has turned out that the face may be another person's.
+        raise Unusable(*frames[-1].notes)
     found = np.concatenate([frame.found for frame in frames])
     slots = crop_slots(times_s[found] - window.origin_s)
     cropped = np.flatnonzero(found)[np.unique(slots, return_index=True)[1]]

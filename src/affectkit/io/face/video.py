@@ -12,7 +12,7 @@ import numpy as np
 from affectkit.errors import InputError, require
 from affectkit.io.face.options import FaceOptions
 from affectkit.io.image import read_image
-from affectkit.signals.face.crowd import CHOSEN, UNDECIDED, stands_out
+from affectkit.signals.face.crowd import CHOOSE, CHOSEN, UNDECIDED
 from affectkit.signals.face.frames import describe_frames
 from affectkit.signals.face.recording import Face
 from affectkit.signals.face.tracking import FaceTracker
@@ -103,13 +103,11 @@ def read_photograph(path: Path, options: FaceOptions) -> Face:
 
 def _if_evident(face: Face, tracker: FaceTracker, options: FaceOptions) -> Face:
     """Among several faces, keep the one that was followed only if it is plainly the participant."""
-    own_px, others_px = np.array(list(tracker.widths_px.values())).T
-    if options.position or not others_px.any():
+    if options.position or not any(others_px for _, others_px in tracker.widths_px.values()):
         return face
-    remedy = "To choose, set position under [face] in study.toml."
-    if stands_out(own_px, others_px):
-        return replace(face, notes=(*face.notes, f"{CHOSEN} {remedy}"))
+    if tracker.is_evident:
+        return replace(face, notes=(*face.notes, f"{CHOSEN} {CHOOSE} in study.toml."))
     nothing = describe_frames(
         ((at_s, np.empty(0), None) for at_s in face.times_s), options.landmark_model
     )
-    return replace(nothing, notes=(*face.notes, f"{UNDECIDED} {remedy}"))
+    return replace(nothing, notes=(*face.notes, f"{UNDECIDED} {CHOOSE} in study.toml."))

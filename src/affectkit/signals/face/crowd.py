@@ -5,6 +5,7 @@ import numpy as np
 CLEARLY_WIDER = 1.15
 CHOSEN = "Several faces are in view; the one that stands out was taken for the participant."
 UNDECIDED = "Several faces are in view and none stands out, so the face is missing."
+CHOOSE = "To choose, set position under [face]"
 
 
 def stands_out(own_px: np.ndarray, others_px: np.ndarray) -> bool:

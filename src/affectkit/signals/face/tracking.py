@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from affectkit.errors import require
+from affectkit.signals.face.crowd import stands_out
 
 cv2 = require("cv2", "face")
 
@@ -154,6 +155,11 @@ class FaceTracker:
         self._others: dict[Box, float] = {}  # and when each was last seen
         self._detected_s = self._searched_s = -np.inf
         self._tilts_deg = cycle(ROLLS_DEG[1:])
+
+    @property
+    def is_evident(self) -> bool:
+        """Whether the face that is followed is plainly the participant's, by the frames so far."""
+        return bool(self._position) or stands_out(*np.array(list(self.widths_px.values())).T)
 
     def update(self, grey: np.ndarray, time_s: float) -> Box | None:
         """The participant's face in the next frame, shape (height, width), uint8, or None."""
