@@ -2,6 +2,7 @@
 
 import ast
 import re
+import tomllib
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -256,10 +257,28 @@ def test_check_follows_the_hold_out_that_it_advises():
     assert not ak.check(table, "mood", hold_out="trial").problems
 
 
-def test_a_person_on_another_scale_is_refused_until_the_scale_is_declared():
-    ratings = np.tile([2, 4, 5, 7, 8], 6) * np.repeat([11, 1, 1, 1, 1, 1], 5) + np.eye(30)[4]
-    table = pd.DataFrame({"subject": np.repeat(list("abcdef"), 5), "valence": ratings})
-    (problem,) = ak.check(table, "valence:5").problems
-    assert "another scale" in str(problem)
-    declared = ak.read_study(table, {"scales": {"valence": [2, 89]}})
-    assert not ak.check(declared, "valence:5").problems
+NINE, SHARES = [1, 4, 5, 7, 9], [0, 0.4, 0.5, 0.8, 1]
+
+
+def rated(odd, usual):
+    ratings = [*usual, *odd, *usual * 4]
+    return pd.DataFrame({"subject": np.repeat(list("abcdef"), 5), "valence": ratings})
+
+
+@pytest.mark.parametrize(
+    ("odd", "usual", "cell"),
+    [([22, 44, 55, 77, 89], NINE, 89), (SHARES, NINE, 0.4), (NINE, SHARES, 9)],
+)
+def test_a_person_on_another_scale_is_refused_until_the_scale_is_declared(odd, usual, cell):
+    (problem,) = ak.check(rated(odd, usual), "valence:continuous").problems
+    assert re.search(rf"{cell}\S*, and this person .* another scale", str(problem))
+    declared = ak.read_study(rated(odd, usual), tomllib.loads(f"[scales]\n{advised(problem)}"))
+    assert not ak.check(declared, "valence:continuous").problems
+
+
+def advised(problem):
+    return re.search(r"write (valence = \S+ \S+) under \[scales", str(problem))[1]
+
+
+def test_a_person_who_keeps_to_the_foot_of_a_slider_is_on_the_same_scale():
+    assert not ak.check(rated(SHARES, [0.5, 2.1, 5, 7.7, 10]), "valence:continuous").problems

@@ -225,3 +225,13 @@ def test_saccades_that_noise_hides_are_no_pursuit(shared_data):
     gaze = read_gaze(shared_data / "formats/gaze/gazepoint/user1_all_gaze.csv")
     assert found(gaze, Kind.PURSUIT)["duration_s"].sum() < 0.03 * gaze.duration_s
     assert len(found(gaze, Kind.FIXATION)) == approx(48, rel=0.2)  # the device's own count
+
+
+def test_gaze_that_shows_a_finer_screen_than_usual_gets_the_same_events():
+    gaze = simulate_gaze(20, 500, seed=0)
+    degrees = gaze.positions["left"] - np.nanmedian(gaze.positions["left"], axis=0)
+    in_px = recording(*(96 * degrees + (1920, 1080)).T, position_unit="px")
+    for detector in DETECTORS:
+        expected = found(recording(*degrees.T), Kind.FIXATION, detector=detector)["duration_s"]
+        fixations = found(in_px, Kind.FIXATION, detector=detector)
+        assert fixations["duration_s"] == approx(expected, abs=0.003)

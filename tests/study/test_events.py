@@ -162,3 +162,10 @@ def test_a_lone_recording_is_one_trial_unless_its_markers_last(tmp_path, markers
     np.testing.assert_array_equal(spans(whole), [[0, np.nan]])
     assert ("'stop' (2)" in texts(whole)) == bool(markers)
     assert spans(read_study(write_edf(tmp_path / "b.edf", [(3, "film", 8)]))) == [[3, 8]]
+
+
+def test_a_marker_in_fullwidth_letters_starts_a_trial_too(tmp_path):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "Go1")
+    path = write_edf(tmp_path / "a.edf", [(5, "go1"), (15, wide)])
+    study = study_of({"markers": {"trials": {"go1": "start"}, "duration_s": 2}}, eeg=[path])
+    assert study.spans("eeg")[0].tolist() == [5, 15]

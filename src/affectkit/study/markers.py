@@ -1,6 +1,7 @@
 """Finding trials among a recording's markers: the `[markers]` table of study.toml."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -80,7 +81,8 @@ def marker_key(label: str) -> str:
     >>> [marker_key(label) for label in ("Stimulus/S  7", "S7", "07", "7.0", "Comment/Go")]
     ['7', '7', '7', '7', 'go']
     """
-    key = re.sub(r"^(stimulus|response|comment|event)/|\s", "", label.casefold())
+    plain = unicodedata.normalize("NFKC", label).casefold()
+    key = re.sub(r"^(stimulus|response|comment|event)/|\s", "", plain)
     code = re.fullmatch(r"s?(\d+)(\.0*)?", key)
     if code is None:
         return key

@@ -169,8 +169,19 @@ def _likely_slip(values: np.ndarray) -> float | None:
 
 
 def _on_another_scale(values: np.ndarray, people: np.ndarray) -> float | None:
-    """The highest rating of a few people who range far above the short scale of all others."""
+    """A rating of a few people who range far above a short scale, or keep to 0 to 1 below it."""
     own = pd.Series(np.abs(values)).groupby(people).agg(["median", "max", "nunique"])
     is_far = (own["median"] > 2 * SHORT_SCALE) & (own["nunique"] > 2)
-    is_apart = 0 < is_far.mean() <= 0.5 and (own["max"][~is_far] <= SHORT_SCALE).all()
-    return float(values[np.abs(values).argmax()]) if is_apart else None
+    if 0 < is_far.mean() <= 0.5 and (own["max"][~is_far] <= SHORT_SCALE).all():
+        return float(values[np.abs(values).argmax()])
+    is_share = ((own["max"] <= 1) & (own["nunique"] > 2))[people].to_numpy()
+    shares, others = values[is_share], values[~is_share]
+    if not (len(shares) and len(others)) or np.abs(others).max() <= 2:
+        return None
+    # On a slider that reaches below 1, these people may just have felt little.
+    if (others % 1).any() and others.min() < 1:
+        return None
+    fractions = shares[shares % 1 != 0]
+    if not len(fractions):
+        return None
+    return float(fractions[0] if len(shares) <= len(others) else others.max())

@@ -321,3 +321,16 @@ def test_a_gdf_file_may_spell_its_unit_with_a_micro_sign(tmp_path):
     path = write_gdf(tmp_path / "a.gdf", CALM, RATE_HZ, [(400, 7, 0)])
     path.write_bytes(path.read_bytes().replace(b"uV      ", b"\xb5V      "))
     assert_allclose(read_eeg(path).samples_uv, CALM, atol=0.51)
+
+
+def test_a_paused_egi_recording_has_a_gap_and_each_event_once(tmp_path, monkeypatch):
+    """MNE needs `mffpy` for the file, so this starts from what MNE makes of one."""
+    in_pause = (np.arange(4000) >= 1000) & (np.arange(4000) < 1400)
+    raw = mne_raw(CALM * ~in_pause, (2, 0, "DIN1"), (5, 2, "BAD_ACQ_SKIP"), (9, 0, "DIN1"))
+    pulses = np.isin(np.arange(4000), (400, 1800))[None] * 1.0
+    events = mne.io.RawArray(pulses, mne.create_info(["DIN1"], RATE_HZ, "stim"), verbose="error")
+    monkeypatch.setattr(mne.io, "read_raw", lambda path: raw.add_channels([events]))
+    (tmp_path / "a.mff").mkdir()
+    eeg = read_eeg(tmp_path / "a.mff")
+    assert eeg.segments.tolist() == [[0, 1000], [1400, 4000]]
+    assert [(round(one.time_s, 3), one.label) for one in eeg.markers] == [(2, "DIN1"), (9, "DIN1")]

@@ -4,6 +4,8 @@ from numpy import nan
 from numpy.testing import assert_allclose
 
 from affectkit.errors import InputError
+from affectkit.io.gaze import read_gaze
+from tests.io.xdf_files import write_xdf
 
 SURFACE = """\
 section id,recording id,timestamp [ns],gaze detected on surface,\
@@ -75,3 +77,23 @@ def test_pupil_cores_surfaces_count_from_the_bottom(read):
     assert_allclose(gaze.positions["both"], [[0.25, 0.25], [nan, nan]])
     assert not gaze.head_mounted
     assert np.diff(gaze.time_s) == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "is_worn"),
+    [
+        ("Neon Companion_Neon Gaze", ["x_px", "y_px"], True),
+        ("Vive", ["gaze_direction_x", "gaze_direction_y", "gaze_direction_z"], True),
+        ("Tobii", ["x_px", "y_px"], False),
+    ],
+)
+def test_a_stream_is_head_mounted_by_its_name_or_its_directions(tmp_path, name, labels, is_worn):
+    rows = [[0.6, 0.0, 0.8][: len(labels)]] * 9
+    path = write_xdf(tmp_path / "a.xdf", (name, "Gaze", 100, labels, np.arange(9) / 100, rows))
+    assert read_gaze(path).head_mounted is is_worn
+
+
+def test_events_in_fullwidth_letters_are_kept(read):
+    kind = "".join(chr(ord(letter) + 0xFEE0) for letter in "Fixation")
+    gaze = read(f"event,onset,duration,x_deg,y_deg\n{kind},0,0.3,1,2\nfixation,0.4,0.2,3,4\n")
+    assert gaze.events["duration_s"].tolist() == pytest.approx([0.3, 0.2])

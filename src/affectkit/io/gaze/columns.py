@@ -6,6 +6,7 @@ of `GazeColumns`, each also for one eye, with `gaze_valid`, `pupil_valid`, `open
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -169,7 +170,7 @@ def kinds_of(labels: np.ndarray) -> np.ndarray:
     codes, words = pd.factorize(labels)
     kinds = [
         next((kind for kind, stem in KINDS.items() if re.search(stem, word, re.IGNORECASE)), "")
-        for word in words
+        for word in (unicodedata.normalize("NFKC", word) for word in words)
     ]
     return np.array(kinds, dtype=str)[codes]
 

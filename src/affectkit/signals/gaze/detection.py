@@ -26,6 +26,7 @@ from affectkit.signals.runs import find_runs, lasting
 IVT_REACH_S = 0.006
 # Without geometry: the usual width of a screen and of a scene camera's picture.
 SCREEN_DEG, SCENE_DEG, USUAL_WIDTH_PX = 40.0, 100.0, 1600
+WIDEST_USUAL_PX = 2000
 
 HEAD_MOVES = (
     "The tracker is worn on the head, where holding a target looks like pursuit whenever the head "
@@ -172,9 +173,18 @@ def _degree(gaze: Gaze) -> float:
     """One degree in the unit of the gaze; without geometry, as on a usual screen."""
     if gaze.position_unit == "deg":
         return 1.0
-    width_px = gaze.screen.size_px[0] if gaze.screen.size_px else USUAL_WIDTH_PX
-    width = width_px if gaze.position_unit == "px" else 1
+    width = _width_px(gaze) if gaze.position_unit == "px" else 1
     return width / (SCENE_DEG if gaze.head_mounted else SCREEN_DEG)
+
+
+def _width_px(gaze: Gaze) -> float:
+    """Gaze that often lies beyond a usual screen shows a finer one, around whose middle it lies."""
+    if gaze.screen.size_px:
+        return gaze.screen.size_px[0]
+    x_px = np.concatenate([points[:, 0] for points in gaze.positions.values()])
+    if (x_px > WIDEST_USUAL_PX).sum() <= 0.1 * np.isfinite(x_px).sum():
+        return USUAL_WIDTH_PX
+    return max(2 * float(np.nanmedian(x_px)), WIDEST_USUAL_PX)
 
 
 def event_table(gaze: Gaze, events: np.ndarray) -> pd.DataFrame:
