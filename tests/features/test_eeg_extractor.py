@@ -160,7 +160,7 @@ def test_a_whole_trial_is_measured_on_its_usable_part():
 def test_a_recording_without_signal_gives_no_numbers(window_s):
     values, notes = measure(recording(np.zeros((19, 1000))), "de", window_s)
     assert np.isnan(values).all()
-    assert "flat samples" in notes
+    assert "flat or clipped samples" in notes
 
 
 @pytest.mark.parametrize("window_s", [None, 1])
