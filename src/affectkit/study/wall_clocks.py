@@ -31,13 +31,13 @@ def are_equally_long(first: Outline, second: Outline, slack: float = 0.0) -> boo
     return longer_s - shorter_s <= max(_SAME_LENGTH_S, slack * longer_s)
 
 
-def are_cut_alike(*pair: Outline) -> bool:
+def are_cut_alike(first: Outline, second: Outline) -> bool:
     """Equal lengths suggest that both files were cut to one stretch, unless their stamps tell.
 
     A header's date does not: a file that was cut to its trial often keeps that of the sitting.
     """
-    by_header = any(has_date_field(one.source.path) for one in pair)
-    return are_equally_long(*pair) and (by_header or not are_dated(*pair))
+    by_header = any(has_date_field(one.source.path) for one in (first, second))
+    return are_equally_long(first, second) and (by_header or not are_dated(first, second))
 
 
 def in_one_zone(streams: Mapping[str, Outline], config: Config) -> list[Outline]:
