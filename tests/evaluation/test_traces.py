@@ -38,6 +38,8 @@ def test_a_planted_effect_is_claimed_at_its_delay_and_reported(tmp_path):
     results = evaluate(table, out=out)
     assert results.verdict.is_plain
     assert "lag 2 s behind" in results.verdict.text
+    results.save(tmp_path / "saved")
+    assert ak.load_results(tmp_path / "saved").to_json() == results.to_json()
 
     rows = pd.read_csv(out / "predictions.csv")
     assert len(rows) == 10 * 23  # The last window's rating would lie beyond the trial.

@@ -1,6 +1,7 @@
 """Records, tables and arrays as the plain values of a bundle, and back. No code is stored.
 
-Only the record types that a root type's annotations lead to can be built.
+Only the record types that a root type's annotations lead to can be built. A field with the
+metadata `stored: False` is left out, and comes back as None.
 """
 
 from collections.abc import Mapping
@@ -24,7 +25,8 @@ def records_under(root: type) -> Records:
             inner = get_args(hint)
         elif hint.__name__ not in found:
             found[hint.__name__] = hint
-            inner = (*get_type_hints(hint).values(), *hint.__subclasses__())
+            hints = get_type_hints(hint)
+            inner = (*(hints[name] for name in _stored(hint)), *hint.__subclasses__())
         else:
             return
         for one in inner:
@@ -32,6 +34,12 @@ def records_under(root: type) -> Records:
 
     visit(root)
     return {name: kind for name, kind in found.items() if not isabstract(kind)}
+
+
+def _stored(kind: Any) -> list[str]:
+    if not is_dataclass(kind):
+        return list(kind._fields)
+    return [one.name for one in fields(kind) if one.metadata.get("stored", True)]
 
 
 def to_plain(value: Any, records: Records) -> Any:
@@ -43,8 +51,9 @@ def to_plain(value: Any, records: Records) -> Any:
     if value is None or isinstance(value, str | int | float | np.generic):
         return value
     if records.get(name := type(value).__name__) is type(value):
-        names = getattr(value, "_fields", None) or [one.name for one in fields(records[name])]
-        return ["record", [name, {key: to_plain(getattr(value, key), records) for key in names}]]
+        kept = {key: to_plain(getattr(value, key), records) for key in _stored(records[name])}
+        every = [one.name for one in fields(records[name])] if is_dataclass(value) else ()
+        return ["record", [name, dict.fromkeys(every) | kept]]
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "biuf":
             return value

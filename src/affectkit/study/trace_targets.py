@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ class TraceTarget(Target):
     A trial's own label is its mean rating or commonest class, and it `holds` all that occur in it.
     """
 
-    labeller: Labeller
+    labeller: Labeller = field(metadata={"stored": False})  # It holds the whole study.
     delays_s: tuple[float, ...]
     occurring: np.ndarray
 
