@@ -179,6 +179,8 @@ def _measure(
     loose, strict = attempt(protocol), attempt(scorer.strict)
     if loose and row.calibration:
         remarks.append(f"Calibration '{row.calibration}' in both columns.")
+    if loose and row.window == 0 and len(loose.run.windows) == len(loose.run.trials):
+        remarks.append("Scored by whole trial, which is easier than by window.")
     if (loose or strict) and (absent := scorer.plan.inputs(job.setup)[1]):
         remarks.append(f"Without {listed(absent)}, which the study lacks.")
     return loose, strict, remarks

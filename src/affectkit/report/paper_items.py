@@ -37,20 +37,20 @@ def scores(lines: pd.DataFrame, classes: int, percent: bool, leaks: bool) -> Ite
 
 
 def tests(lines: pd.DataFrame, percent: bool) -> Iterator[Item]:
-    rows = [
-        [
-            f"{line['row']}, {PROTOCOLS[line['protocol']]}",
-            str(line["people"]),
-            f"{line['difference']:+.{1 if percent else 3}f}",
-            p_value(line["t_p"]),
-            p_value(line["wilcoxon_p"]),
+    for protocol, own in lines.groupby("protocol"):
+        rows = [
+            [
+                line["row"],
+                str(line["people"]),
+                f"{line['difference']:+.{1 if percent else 3}f}",
+                p_value(line["t_p"]),
+                p_value(line["wilcoxon_p"]),
+            ]
+            for line in own.to_dict("records")
         ]
-        for line in lines.to_dict("records")
-    ]
-    if rows:
         yield Listing(
-            f"Paired tests of “{lines['reference'].iloc[0]}” against each other row, on each "
-            "person's balanced accuracy, corrected for their number (Holm).",
+            f"Paired tests of “{own['reference'].iloc[0]}”, {PROTOCOLS[str(protocol)]}, on each "
+            "person's balanced accuracy over whole trials, corrected for their number (Holm).",
             TextTable(["Against", "People", "Mean gain", "Paired t", "Wilcoxon"], rows),
         )
 
@@ -76,6 +76,7 @@ def of_rows(runs: Sequence[RowRun]) -> Iterator[Item]:
                 is_windows = len(one.scored) > len(one.run.trials)
                 caption = chart.caption.replace("Trials", "Windows" if is_windows else "Trials")
                 yield chart._replace(name=f"{title} {chart.name}", caption=f"{title}. {caption}")
+    for one in runs:
         if one.protocol == "paper" and "attention" in one.figures:
             yield from model_items.attention(one.row, one.run.details)
         if one.protocol == "paper" and "learning" in one.figures:
