@@ -29,7 +29,12 @@ class ShippedExtractor(Extractor):
 
     @classmethod
     def configure(cls, sets: tuple[str, ...], config: Config, selection: Selection) -> Self:
-        return cls(sets=sets, **selection._asdict())
+        return cls(
+            sets=sets,
+            window_s=selection.window_s,
+            channels=selection.channels,
+            bands=selection.bands,
+        )
 
     def measure(self, recording: Shipped, trial: Trial) -> Measured:
         sources = {SEQUENCES.get(name, name) for name in self.sets}
