@@ -94,6 +94,8 @@ def test_runs_of_one_person_are_never_taken_for_several_people():
     runs = [tone_raw(), tone_raw()]
     with pytest.raises(ak.InputError, match="whose it is"):
         ak.read_study(runs, metadata={"mood": ["a", "b"]})
+    with pytest.raises(ak.InputError, match="whose it is"):
+        ak.read_study(runs)
     for raw in runs:
         raw.info["subject_info"] = {"his_id": "ada"}
     assert ak.read_study(runs).trials["subject"].tolist() == ["ada", "ada"]

@@ -96,7 +96,7 @@ def read_study(
     ----------
     source
         A table of trials, its folder, or a benchmark's or BIDS folder. In memory: MNE `Epochs` or
-        `Raw`; an array of (epochs, channels, samples); a list of these, one for each person; a
+        `Raw`; an array of (epochs, channels, samples); a list of these, if they name `subject`; a
         mapping from each person's name to theirs; or a DataFrame of trials, whose signal columns
         hold paths, MNE objects, arrays, or DataFrames of gaze or body samples.
     config

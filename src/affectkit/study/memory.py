@@ -52,7 +52,7 @@ def study_in_memory(
 ) -> Study:
     """A trial for each epoch, marked stretch or whole recording, with its row of `metadata`.
 
-    Recordings that do not say whose they are belong to `person`; without one, each to another.
+    Recordings that do not say whose they are belong to `person`.
     """
     rows: list[Row] = []
     notes: list[Note] = []
@@ -67,7 +67,7 @@ def study_in_memory(
         raise InputError("No recording was given.")
     table = _with_metadata(pd.DataFrame(rows), metadata)
     if (unnamed := table["subject"].isna()).any():
-        table.loc[unnamed, "subject"] = person or _numbered_people(table, metadata, notes)[unnamed]
+        table.loc[unnamed, "subject"] = person or _only_person(table, notes)
     if at_rest and "baseline" not in table:
         table["baseline"] = True
     if "onset" not in table and not person:
@@ -146,16 +146,13 @@ def _with_metadata(table: pd.DataFrame, metadata: Any) -> pd.DataFrame:
     return table.astype({"subject": object})
 
 
-def _numbered_people(table: pd.DataFrame, metadata: Any, notes: list[Note]) -> pd.Series:
-    """A person for each recording, unless they may as well be a few people's trials."""
-    count = table[RECORDING].nunique()
+def _only_person(table: pd.DataFrame, notes: list[Note]) -> str:
+    """Unnamed recordings may be several people or one person's runs, and a wrong guess leaks."""
     remedy = 'a column `subject` in the metadata, or a mapping such as {"p01": epochs}'
-    are_trials = count == len(table) and (metadata is not None or "onset" in table)
-    if count > 1 and (are_trials or table["subject"].notna().any()):
+    if table[RECORDING].nunique() > 1:
         raise InputError(f"Not every recording says whose it is. Name the people with {remedy}.")
-    whose = "Each item of the list was taken to be another" if count > 1 else "All was taken as one"
-    notes.append(Note(f"{whose} person. To name people, give {remedy}."))
-    return table[RECORDING]
+    notes.append(Note(f"All was taken as one person. To name people, give {remedy}."))
+    return "1"
 
 
 def _with_marked_trials(table: pd.DataFrame, config: Config, notes: list[Note]) -> Config:
