@@ -19,7 +19,7 @@ from affectkit.models.networks.attgraph import AttGraph, AttGraphModel
 from affectkit.models.networks.graphs import DGCNNModel
 from affectkit.models.training.objective import Adversary
 from affectkit.workers import Workers
-from benchmarks.gpu_folds import BANDS, CHANNELS, CLASSES, accuracy, seed_sized, split
+from benchmarks.gpu_folds import BANDS, CHANNELS, CLASSES, PLAIN, accuracy, seed_sized, split
 from benchmarks.harness import best_time, is_quick, one_core, show
 
 # Reads its usual lmdb cache.
@@ -70,7 +70,7 @@ def nodes_by_bands(fold):
 
 def our_fold(kind, study, epochs, person):
     fold, scored = split(study, person)
-    model = kind(kind.SETTINGS(epochs=epochs, validation=0), Task(CLASSES, device="cpu"))
+    model = kind(kind.SETTINGS(epochs=epochs, validation=0, **PLAIN), Task(CLASSES, device="cpu"))
     model.fit(fold)
     return accuracy(model, scored)
 

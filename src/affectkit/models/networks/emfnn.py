@@ -164,7 +164,7 @@ def _narrowed(widths: Sequence[int], factor: int) -> list[int]:
 class EMFNNSettings(MethodSettings):
     PAPER: ClassVar = {
         **{"picture": "scratch", "epochs": 100, "optimizer": "sgd", "learning_rate": 0.01},
-        **{"contrast": 0, "noise": 0},
+        **{"contrast": 0, "noise": 0, "validation": 0.2, "patience": 0},
     }
 
     size: Literal["full", "small"] = "full"
