@@ -236,7 +236,8 @@ class EMFNNModel(Method):
             ease_learning(network.branches["eeg"])
         if not self.views:
             return network
-        return EMFNNWithViews(network, self.views_layer(), self.electrodes, self.shortcut())
+        shortcut = self.shortcut(skipped=0.5)
+        return EMFNNWithViews(network, self.views_layer(), self.electrodes, shortcut)
 
 
 def _picture(block: Block) -> Input:

@@ -48,16 +48,19 @@ class ElectrodeFeatures(nn.Module):
 class Shortcut(nn.Linear):
     """A linear path from `ElectrodeFeatures` to the logits.
 
-    A few hundred trials cannot teach those features through a deep stack alone. Half of the
-    training rows go without it, or it would fit them all and leave the stack nothing to learn.
+    A few hundred trials cannot teach those features through a deep stack alone. A share
+    `skipped` of the training rows go without it, so that a slow stack has something left to learn.
     """
 
-    def __init__(self, electrodes: int, outputs: int) -> None:
+    def __init__(self, electrodes: int, outputs: int, skipped: float) -> None:
         super().__init__(electrodes * VIEW_FEATURES, outputs, bias=False)
+        self.skipped = skipped
 
     def forward(self, features: Tensor) -> Tensor:
         logits = SHORTCUT_GAIN * super().forward(features.flatten(1))
-        return logits * torch.rand_like(logits[:, :1]).round() if self.training else logits
+        return (
+            logits * (torch.rand_like(logits[:, :1]) >= self.skipped) if self.training else logits
+        )
 
 
 class Method(NetworkModel):
@@ -96,8 +99,10 @@ class Method(NetworkModel):
         columns = [view.values.shape[2] for view in self.views.values()]
         return ElectrodeFeatures(len(self.electrodes), columns, width)
 
-    def shortcut(self) -> Shortcut | None:
-        return Shortcut(len(self.electrodes), self.task.outputs) if self.settings.shortcut else None
+    def shortcut(self, skipped: float = 0.0) -> Shortcut | None:
+        if not self.settings.shortcut:
+            return None
+        return Shortcut(len(self.electrodes), self.task.outputs, skipped)
 
     def _start(self, fold: Training, settings: TrainingSettings) -> list[TrainingRun]:
         features = fold.features
