@@ -11,12 +11,16 @@ import pandas as pd
 from scipy.special import softmax
 
 from affectkit.features.blocks import Block, Features, first_rows
-from affectkit.features.eeg.tangent import tangent_block
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.features.storage import take_rows
 from affectkit.modalities import modality_of
 from affectkit.models.auto.counterbalance import without_imbalance
-from affectkit.models.auto.encodings import LightEffect, soft_clip, square_root, uncentred_copies
+from affectkit.models.auto.encodings import (
+    LightEffect,
+    encoded,
+    uncentred_copies,
+    without_late_waveform,
+)
 from affectkit.models.auto.random_effects import less_means, share_to_subtract, with_means
 from affectkit.models.auto.ridge import INTERCEPT, discriminant, ridge_path, univariate_average
 from affectkit.models.auto.stacking import (
@@ -36,7 +40,6 @@ from affectkit.models.splits import inner_groups
 # Beside other sets these get plain ridge models alone: each model is one more chance to fit noise.
 SPECTRA = ("scalp_power", "log_power", "relative_power", "relative_spectrum", "power_change")
 PREFERRED_SETS = {"eeg": ("de", "log_covariance", "evoked", *SPECTRA)}
-LONGEST_EVENT_S = 10.0
 PENALTIES = (0.03, 0.3, 3.0, 30.0)
 INNER_FOLDS = 30
 # An RBF kernel stops helping in high dimensions.
@@ -48,9 +51,6 @@ HALF_TRUST_TRIALS = 50
 LEAST_SCALE = 0.1
 NEVER_LOGIT = -20.0
 STORED = ("offset", "scale", "mix", "bias")
-
-
-ENCODINGS = {"covariance": tangent_block, "evoked": soft_clip, "action_units": square_root}
 
 
 class Term(NamedTuple):
@@ -88,10 +88,7 @@ class Auto(Model):
         return not self.task.ordered
 
     def encode(self, features: Features) -> Features:
-        blocks = {
-            name: ENCODINGS[name](block) if name in ENCODINGS else block
-            for name, block in features.blocks.items()
-        }
+        blocks = encoded(features.blocks)
         if self.task.calibration.uses_rest:
             blocks |= uncentred_copies(blocks)
         return replace(features, blocks=blocks)
@@ -293,14 +290,7 @@ class Auto(Model):
 
 
 def _views(features: Features) -> Iterator[View]:
-    """The waveform counts only where the usual trial is short enough to be an event's response."""
-    spans = features.spans
-    others = [name for name in features.blocks if name.removesuffix(UNCENTRED) != "evoked"]
-    if "evoked" in features.blocks and others and len(spans):
-        spans = spans[spans["trial_id"].isin(features.trial_ids) & (spans["modality"] == "eeg")]
-        if (spans["end_s"] - spans["onset_s"]).median() > LONGEST_EVENT_S:
-            features = features.only(others)
-    for name, block in features.blocks.items():
+    for name, block in without_late_waveform(features).blocks.items():
         if (present := block.present).any():
             yield View.fit(name, block.input, _rows_of(block, present))
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from affectkit.features.blocks import Block, Features
+from affectkit.features.eeg.tangent import tangent_block
 from affectkit.models.calibration import UNCENTRED
 
 USUAL_RESPONSE_UV = 10.0
+LONGEST_EVENT_S = 10.0
 COPIED_EEG = ("log_covariance", "relative_power", "evoked")
 
 
@@ -60,6 +62,26 @@ def square_root(block: Block) -> Block:
 def soft_clip(block: Block) -> Block:
     """Leave responses of a usual size as they are, and compress those of a blink or a fault."""
     return replace(block, values=np.arcsinh(block.values / USUAL_RESPONSE_UV))
+
+
+ENCODINGS = {"covariance": tangent_block, "evoked": soft_clip, "action_units": square_root}
+
+
+def encoded(blocks: Mapping[str, Block]) -> dict[str, Block]:
+    return {
+        name: ENCODINGS[name](one) if name in ENCODINGS else one for name, one in blocks.items()
+    }
+
+
+def without_late_waveform(features: Features) -> Features:
+    """The waveform counts only where the usual trial is short enough to be an event's response."""
+    spans = features.spans
+    others = [name for name in features.blocks if name.removesuffix(UNCENTRED) != "evoked"]
+    if "evoked" in features.blocks and others and len(spans):
+        spans = spans[spans["trial_id"].isin(features.trial_ids) & (spans["modality"] == "eeg")]
+        if (spans["end_s"] - spans["onset_s"]).median() > LONGEST_EVENT_S:
+            return features.only(others)
+    return features
 
 
 def uncentred_copies(blocks: Mapping[str, Block]) -> dict[str, Block]:

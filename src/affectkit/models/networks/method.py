@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from affectkit.features.blocks import Block, Features
-from affectkit.models.auto import ENCODINGS, LONGEST_EVENT_S
+from affectkit.models.auto.encodings import encoded, without_late_waveform
 from affectkit.models.base import Training
 from affectkit.models.networks.model import NetworkModel
 from affectkit.models.training.data import Input
@@ -64,17 +64,12 @@ class Shortcut(nn.Linear):
 
 
 class Method(NetworkModel):
-    """One of the five methods. With `paper=true`, nothing here applies."""
+    """One of the five methods. With `paper=true` it has no encodings and no views."""
 
     def encode(self, features: Features) -> Features:
-        if self.settings.paper:
-            return features
-        encoded = {
-            name: encoding(features[name])
-            for name, encoding in ENCODINGS.items()
-            if name in features.blocks
-        }
-        return replace(features, blocks={**features.blocks, **encoded})
+        return (
+            features if self.settings.paper else replace(features, blocks=encoded(features.blocks))
+        )
 
     @property
     def views(self) -> dict[str, Block]:
@@ -105,12 +100,7 @@ class Method(NetworkModel):
         return Shortcut(len(self.electrodes), self.task.outputs, skipped)
 
     def _start(self, fold: Training, settings: TrainingSettings) -> list[TrainingRun]:
-        features = fold.features
-        spans = features.spans
-        if "evoked" in features.blocks and len(features.blocks) > 1 and len(spans):
-            spans = spans[spans["trial_id"].isin(features.trial_ids) & (spans["modality"] == "eeg")]
-            if (spans["end_s"] - spans["onset_s"]).median() > LONGEST_EVENT_S:
-                features = features.only(name for name in features.blocks if name != "evoked")
+        features = without_late_waveform(fold.features)
         return super()._start(replace(fold, features=features), settings)
 
 
