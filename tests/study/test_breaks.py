@@ -205,3 +205,14 @@ def test_not_marks_keeps_a_bids_event(tmp_path, is_lone):
         '[eeg]\nnot_marks = ["bad_news"]'
     )
     assert spans(read_study(path if is_lone else tmp_path), "eeg").tolist() == [[5, 4], [20, 5]]
+
+
+def test_beyond_a_break_a_stream_is_kept_by_timing_each_trial_on_both():
+    config = {"markers": CUT | {"stream_starts_s": {"face": 0}}}
+    eeg, face = stream([10, 60], breaks_s=(50,)), stream()
+    assert "onset, duration and face_onset" in texts(study_of(config, eeg=[eeg], face=[face]))
+    with pytest.raises(InputError, match="Give each trial a row, with its `onset`"):
+        study_of(config, eeg=[eeg], face=[face], face_onset=10)
+    times = {"onset": [10, 60], "duration": 4, "face_onset": [10, 70]}
+    study = study_of(config, eeg=[eeg] * 2, face=[face] * 2, **times)
+    assert spans(study, "face").tolist() == [[10, 4], [70, 4]]

@@ -55,7 +55,7 @@ class Aligner:
         if any(source.path.suffix.lower() in PICTURES for source in pair.values()):
             return list(rows)
         try:
-            streams = {one: self._rough_outline(one) for one in pair}
+            streams = {one: self.rough_outline(one) for one in pair}
         except HoldsEpochs:
             return list(rows)
         is_cut, both_dated = are_cut_alike(*streams.values()), are_dated(*streams.values())
@@ -89,7 +89,7 @@ class Aligner:
         if len(paths) < 2 or is_told or any(path.suffix.lower() in PICTURES for path in paths):
             return row
         try:
-            streams = {name: self._rough_outline(name) for name in self.sources}
+            streams = {name: self.rough_outline(name) for name in self.sources}
         except HoldsEpochs:
             return row
         leader, *others = streams
@@ -109,7 +109,7 @@ class Aligner:
             del streams[name]
         return self.synchronised([row], streams, leader)[0]
 
-    def _rough_outline(self, name: str) -> Outline:
+    def rough_outline(self, name: str) -> Outline:
         """A video has no date or markers, and reading it would take minutes."""
         source = self.sources[name]
         if source.path.suffix.lower() in VIDEOS:
@@ -153,7 +153,7 @@ class Aligner:
         if len(links) < len(streams[leader].parts()) * len(streams[name].parts()):
             self._note(
                 f"Beyond a break in the recording, nothing lines the {name} stream up. To keep it "
-                f"there, add a column {name}_onset.",
+                f"there, give each trial a row with its onset, duration and {name}_onset.",
                 name,
             )
         return [link for link in links if link.start_s < link.stop_s] or links

@@ -46,6 +46,8 @@ class Cutter:
         is_cut = any(map(has_onset, rows)) or any(one.part for one in self.sources.values())
         by_markers = bool(self.options.trials) and not is_cut
         aligner = Aligner(self.config, self.options, self.sources, self.notes)
+        if self.options.trials and any(map(has_onset, rows)):
+            self._refuse_half_timed(rows, aligner)
         if not by_markers and not aligner.needs_sync(rows):
             return aligner.by_wall_clocks(rows)
         try:
@@ -58,6 +60,18 @@ class Cutter:
             with error_context(file_names(self.sources, leader)):
                 rows = self._by_markers(rows, streams[leader])
         return aligner.synchronised(rows, streams, leader)
+
+    def _refuse_half_timed(self, rows: Sequence[Row], aligner: Aligner) -> None:
+        """An onset on one stream stops the cutting, and another would then be taken whole."""
+        for name, source in self.sources.items():
+            onsets = (row.get(key) for row in rows for key in ("onset", f"{name}_onset"))
+            if source.part or not all(map(pd.isna, onsets)) or rows[0].get("baseline"):
+                continue
+            if self._has_trials(aligner.rough_outline(name)):
+                raise InputError(
+                    f"{source}: the table gives another stream's onset, so its markers cut no "
+                    "trials. Give each trial a row, with its `onset` and `duration` in this file."
+                )
 
     def _has_trials(self, stream: Outline) -> bool:
         labels = {marker.label for marker in self.options.respelt(stream.markers)}
