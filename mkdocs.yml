@@ -55,9 +55,11 @@ nav:
       - your-recordings.md
       - Designing a study: design.md
       - python.md
+      - python.md
       - glossary.md
   - Studies:
       - studies.md
+      - traces.md
       - tables.md
       - checking.md
   - Signals:
@@ -86,6 +88,7 @@ nav:
       - models/gazetrait.md
       - models/baselines.md
       - training.md
+      - own-network.md
       - own-network.md
   - Benchmarks:
       - datasets.md
