@@ -161,7 +161,7 @@ def test_shimmer_as_consensys_writes_it(tmp_path, by_date):
         **{f"Accel_WR_{axis}": ("m/(s^2)", 9.80665 * (axis == "Z")) for axis in "XYZ"},
     }
     table = pd.DataFrame({(f"Shimmer_5EDA_{k}_CAL", unit): v for k, (unit, v) in columns.items()})
-    text = table.to_csv(sep="\t", index=False, lineterminator="\t\n")
+    text = table.to_csv(sep="\t", index=False, lineterminator="\n").replace("\n", "\t\n")
     (tmp_path / "a.csv").write_text(f'"sep=\t"\n{text}')
     body = read_body(tmp_path / "a.csv")
     assert (set(body.traces), body.is_local) == ({"skin", "motion"}, by_date)

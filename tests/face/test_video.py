@@ -39,6 +39,13 @@ def test_real_videos(shared_data, name, n_frames, with_face):
         assert np.diff(face.times_s)[[10, 150]] == pytest.approx([1 / 30, 1 / 24], abs=0.002)
 
 
+def test_a_cameras_tags_need_not_be_utf_8(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [WALL] * 3)
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(read_face(path).found) == 3
+
+
 def test_real_photographs(shared_data):
     one, many = (
         read_face(shared_data / f"face_videos/{name}_face.jpg") for name in ("single", "multi")

@@ -138,9 +138,10 @@ class Logistic(Baseline):
     SETTINGS = Penalised
 
     def build(self) -> Any:
-        if self.task.classes:
-            return linear_model.LogisticRegression(C=self.settings.c, max_iter=1000)
-        return linear_model.Ridge(alpha=1 / self.settings.c)
+        classes, c = self.task.classes, self.settings.c
+        model = linear_model.LogisticRegression(max_iter=1000) if classes else linear_model.Ridge()
+        # Logistic regression takes `alpha` only from scikit-learn 1.10 on.
+        return model.set_params(**{"alpha": 1 / c} if hasattr(model, "alpha") else {"C": c})
 
 
 class SVM(Baseline):

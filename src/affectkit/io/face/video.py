@@ -22,10 +22,12 @@ av = require("av", "face")
 _REMEDY = "Copy it again from the camera, or convert it to MP4."
 # Only real containers are allowed: FFmpeg would also follow playlists to other files or URLs.
 _CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf,flv"}
+# Before version 19, PyAV must be told to put up with a camera's tags that are not UTF-8.
+_ANY_TAGS = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def _open(path: Path) -> Any:
-    return av.open(str(path.absolute()), options=_CONTAINERS, metadata_errors="replace")
+    return av.open(str(path.absolute()), options=_CONTAINERS, **_ANY_TAGS)
 
 
 def grey_frames(path: Path, notes: list[str]) -> Iterator[tuple[float, np.ndarray]]:
