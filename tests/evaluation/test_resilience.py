@@ -1,5 +1,6 @@
 """Clusters, killed runs, shared caches and features that do not fit in memory."""
 
+import os
 import subprocess
 import sys
 import time
@@ -97,13 +98,12 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_is_killed(
         remote = ak.evaluate(study.name, "state", cluster=cluster.scheduler_address, cache=False)
         pd.testing.assert_frame_equal(remote.predictions, unbroken[0])
 
-        victim = cluster.workers[0].process.process
-        first = victim.pid
+        first = cluster.workers[0].pid
 
         def kill_midway(results, total, label):
             for done, result in enumerate(results):
                 if done == 0 and label == "auto":
-                    victim.kill()
+                    os.kill(first, 9)
                 yield result
 
         again = ak.evaluate(study, "state", cluster=client, cache=False, progress=kill_midway)

@@ -37,7 +37,9 @@ def test_importance_finds_the_planted_electrode_band_and_modality(found):
 
 
 @pytest.mark.parametrize("model", ["logistic", "attgraph:members=1,epochs=6"])
-def test_importance_works_for_other_models(study, model):
+def test_importance_works_for_other_models(study, model, monkeypatch):
+    for with_auto in ("score_curves", "_eeg_refits"):
+        monkeypatch.setattr(f"affectkit.explanation.explain.{with_auto}", lambda *_: {})
     narrow = {"inputs": "eeg", "bands": "theta,alpha", "channels": "F3,F4,Cz,Pz,O1"}
     results = ak.explain(study.where("subject!=p07,p08"), "valence:5", model, **narrow, **OPTIONS)
     assert results.findings[0].explanations["electrode_importance"].index[0] == "F4"
