@@ -55,7 +55,6 @@ nav:
       - your-recordings.md
       - Designing a study: design.md
       - python.md
-      - python.md
       - glossary.md
   - Studies:
       - studies.md
@@ -76,7 +75,6 @@ nav:
       - evaluating.md
       - verdict.md
       - report.md
-      - traces.md
       - compare.md
       - across-studies.md
   - Models:
@@ -88,7 +86,6 @@ nav:
       - models/gazetrait.md
       - models/baselines.md
       - training.md
-      - own-network.md
       - own-network.md
   - Benchmarks:
       - datasets.md
