@@ -39,7 +39,6 @@ TASKS = (
 )
 TIME_LOCKED = ("picture_matching",)
 SHRINKAGE = 0.05
-TREES = 50
 
 
 def tangent_space(problem):
@@ -80,7 +79,7 @@ def all_scores(study, target, **options):
         return scores(study, target, {"auto": "auto"}, **options)
     has_eeg, has_windows = "eeg" in study.modalities, "window" in options
     # The others take minutes on windows.
-    slow = {} if has_windows else {"svm": "svm", "forest": f"forest:trees={TREES}"}
+    slow = {} if has_windows else {"svm": "svm", "forest": "forest" + ":trees=50" * has_eeg}
     found = scores(study, target, {"auto": "auto", "logistic": "logistic"} | slow, **options)
     if has_eeg:
         found |= scores(study, target, {"band power": "logistic"}, sets="psd_relative", **options)

@@ -166,7 +166,9 @@ def test_probabilities_hold_at_the_prevalence_while_predictions_stay_balanced():
         assert given.mean() == pytest.approx(0.15, abs=0.03)
     for rows in (scored[scored["model"] == "auto"], used):
         true, given = rows["true"] == "1", rows["p_1"]
-        assert true[given > 0.5].mean() == pytest.approx(given[given > 0.5].mean(), abs=0.05)
+        assert (true - given).groupby(given // 0.1).sum().abs().sum() / len(rows) < 0.03
+        # About 330 trials get over a half, so this is three standard errors.
+        assert true[given > 0.5].mean() == pytest.approx(given[given > 0.5].mean(), abs=0.075)
         recalls = (rows["true"] == rows["predicted"]).groupby(true).mean()
         assert recalls.min() > recalls.max() - 0.08
 
