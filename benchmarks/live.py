@@ -89,7 +89,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, one_core():
         os.environ["LSLAPICFG"] = write_lsl_settings(Path(folder))
         print("| model | inputs | median | 99th percentile | memory | against `predict` |")
-        for name in ("auto", "attgraph:epochs=2"):
+        for name in ("auto", "attgraph:paper=true,epochs=2"):
             model = ak.train(study(), "state", name, window=WINDOW_S, jobs=1, cache=False)
             delays_ms, memory_mb, difference = stream_through(model, seconds)
             median_ms, late_ms = np.percentile(delays_ms, [50, 99])
