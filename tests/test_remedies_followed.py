@@ -484,7 +484,29 @@ IN_MEMORY = [
     ),
     (LISTED | {"config": GO, TOML: ""}, "write a study.toml", {"config": None, TOML: CUT}),
 ]
-ROWS = IN_MEMORY + FILES + STUDIES + OPTIONS + COMMANDS + MODELS + TRACES
+
+LIT = PUPIL | {TRIALS: "subject,gaze,brightness\np1,a.csv,0.8", "expect": 4.8}
+VECTORS = {"gaze_direction_x": WAVE / 999, "gaze_direction_y": 0.6, "gaze_direction_z": 0.8}
+LONG = column_table(people=2, trials=202, effect=20, columns=1)
+LONG = LONG.assign(code=LONG.index % 101, x0=LONG.index % 101 + LONG["x0"] / 999)
+OWN_CLASSES = TABLE["label"] + TABLE["subject"].map(lambda name: 4 * name)
+
+OTHERS = [
+    (LIT, "give brightness_slope", {TOML: "[pupil]\nbrightness_slope = -1"}),
+    (
+        of("gaze", ("gaze_y_mean", np.degrees(np.arcsin(0.6))), time=TIME_S, **VECTORS),
+        "unless y_up",
+        {TOML: "[gaze]\ny_up = false"},
+    ),
+    (scored(target=()), "Name the column", {"target": "label"}),
+    (scored(LONG, target="code:classes"), "keep some with `where`", {"where": "code=1,9"}),
+    (
+        COMPARED | {TRIALS: TABLE.assign(own=OWN_CLASSES), "target": "own:classes"},
+        "fewer classes",
+        {"target": "label"},
+    ),
+]
+ROWS = IN_MEMORY + FILES + STUDIES + OPTIONS + COMMANDS + MODELS + TRACES + OTHERS
 
 
 @pytest.mark.parametrize(("given", "advice", "remedy"), ROWS)

@@ -4,6 +4,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import affectkit as ak
+from affectkit.simulate.study import simulate_study
 from tests.studies import column_table, evaluate_columns, in_memory, noisy_trial
 
 PEOPLE, TRIALS = 6, 20
@@ -58,3 +59,12 @@ def test_shuffled_windows_inflate_the_score_for_rated_stress(shared_data):
     shuffled = next(check for check in results.findings[0].audit if check.name == "shuffled")
     assert shuffled.value > results.score + 0.15
     assert "Shuffling windows" in results.verdict.text
+
+
+def test_a_trace_of_the_pupil_beside_a_column_is_audited_as_whole_trials(tmp_path):
+    study = simulate_study(tmp_path, people=2, clips=8, trial_s=2, effects={"gaze": 1})
+    table = study.trials.assign(cue=100 * (study.numbers("valence") > 5))
+    options = {"inputs": "gaze,cue", "sets": "pupil_trace", "permutations": 0, "jobs": 1}
+    results = ak.evaluate(table, "valence:5", "tree", **options)
+    assert results.score == 1
+    assert "identity" in [check.name for check in results.findings[0].audit]

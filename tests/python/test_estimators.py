@@ -220,7 +220,7 @@ def test_a_subclass_of_model_is_scored_saved_and_opened(tmp_path):
     table = table.assign(x0=pd.factorize(table["label"], sort=True)[0] * 9 + table["x0"] / 9)
     assert ak.evaluate(table, "label", Threshold, inputs="x0", **FAST).score == 1
     ak.train(table, "label", Threshold, tmp_path / "own", inputs="x0")
-    with pytest.raises(ak.InputError, match="never its code"):
+    with pytest.raises(ak.InputError, match=r"factory=Net\) in Python, or --model=file"):
         ak.load(tmp_path / "own")
     assert_array_equal(
         ak.predict(tmp_path / "own", table, factory=Threshold)["predicted"], table["label"]

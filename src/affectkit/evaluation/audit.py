@@ -82,7 +82,8 @@ def _short_stretches(features: Features, shown: Features) -> Features:
 def _windows(features: Features, scored: Predictions) -> tuple[np.ndarray, np.ndarray]:
     """Plain features of short stretches of some scored trials, and each one's place in `scored`."""
     places = pd.Index(scored.rows["trial_id"]).get_indexer(features.trial_ids)
-    steps = max((len(one.axes.get("step", "1")) for one in features.blocks.values()), default=1)
+    counts = {len(one.axes.get("step", "1")) for one in features.blocks.values()}
+    steps = counts.pop() if len(counts) == 1 else 1  # Only steps that all blocks share are split.
     rows = np.flatnonzero(places >= 0)
     kept = max(2, MOST_ROWS * len(scored) // (len(rows) * steps))
     rows = rows[np.isin(places[rows], np.random.default_rng(0).permutation(len(scored))[:kept])]

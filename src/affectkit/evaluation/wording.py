@@ -22,8 +22,8 @@ REMEDIES = {
     "length": "cut all trials to one length with a 'duration' column",
     "loss": "find out why one condition loses more signal, and record it as cleanly as the others",
     "motion": "have people move alike in all conditions",
-    "muscle": "keep face, jaw and neck equally relaxed in all conditions, or record EMG and give "
-    "it as --confound",
+    "muscle": "keep face, jaw and neck equally relaxed in all conditions, or record EMG, put its "
+    "level in each trial into a column of the table, and give that as --confound",
     "eyes": "keep blinks and gaze alike in all conditions, or set remove_eyes = true under "
     "[cleaning] in study.toml",
     "noise": "use the same cap, room and electrode care for all conditions",

@@ -105,9 +105,10 @@ def rebuild_model(kind: str, settings: Mapping[str, Any], task: Task, factory: A
     if kind not in ("own_network", "own_eeg_network", "own_model"):
         return cls(cls.SETTINGS.model_validate(settings), task)
     if factory is None:
+        # The equals sign keeps the flag from becoming `model`, which `ak.load` does not take.
         raise InputError(
-            "It holds the weights of your own model, but never its code. Name that again, "
-            "with --model file.py:Net or ak.load(path, factory=Net)."
+            "It holds the weights of your own model, but never its code. Name that again, with "
+            "ak.load(path, factory=Net) in Python, or --model=file.py:Net in a command."
         )
     factory = _from_file(factory)[0] if isinstance(factory, str) else factory
     if kind == "own_model":
