@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.loopback import write_lsl_settings
+
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -32,4 +34,12 @@ def private_cache(tmp_path_factory, worker_id):
     folder = folder if worker_id == "master" else folder.parent
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AFFECTKIT_CACHE", str(folder / "shared-cache"))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loopback(tmp_path_factory):
+    """LSL reads its settings once a process, so they must be there before any test uses it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LSLAPICFG", write_lsl_settings(tmp_path_factory.mktemp("lsl")))
         yield

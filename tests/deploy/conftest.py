@@ -3,15 +3,7 @@ import pytest
 import affectkit as ak
 from tests.cli.conftest import run  # noqa: F401
 from tests.deploy.labs import Headband, write_muse_study
-from tests.loopback import write_lsl_settings
 from tests.studies import write_edf_study
-
-
-@pytest.fixture(scope="session", autouse=True)
-def loopback(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LSLAPICFG", write_lsl_settings(tmp_path_factory.mktemp("lsl")))
-        yield
 
 
 @pytest.fixture(scope="session")
