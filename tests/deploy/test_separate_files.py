@@ -1,4 +1,4 @@
-"""Bare files of different signals are lined up by what they show."""
+"""Files of different signals are lined up by what they show."""
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ def spans(files, tables=None, whole_trials=False):
         ((DATE_S, 20), (DATE_S + 6, 20), [[6, 14], [0, 14]]),
         ((DATE_S + 6, 10), (DATE_S, 20), [[0, 10], [6, 10]]),
         ((0, 20, 8), (500, 10, 2), [[6, 10], [0, 10]]),
+        ((0, 20, 8), (500, 20, 2), [[6, 14], [0, 14]]),
     ],
 )
 def test_dates_and_markers_line_files_up(tmp_path, eeg, gaze, expected):
@@ -54,3 +55,36 @@ def test_files_of_other_lengths_or_days_are_refused_until_their_start_is_given(t
             spans(files)
         np.testing.assert_allclose(spans(files, told), [[3, 17], [0, 17]], atol=0.01)
     assert spans(files, whole_trials=True)[:, 0].tolist() == [0, 0]
+
+
+def read_table(folder, eeg, gaze, **columns):
+    files = {"eeg": write(folder, "eeg", *eeg), "gaze": write(folder, "gaze", *gaze)}
+    return ak.read_study(pd.DataFrame({"subject": "p", "duration": 2, **files, **columns}))
+
+
+@pytest.mark.parametrize(
+    ("eeg", "gaze", "expected"),
+    [
+        ((DATE_S, 20), (DATE_S + 6, 20), [1, 4]),
+        ((0, 20, 8), (500, 15, 2), [1, 4]),
+        ((0, 20, 8), (500, 20, 2), [1, 4]),
+        ((0, 20, 8), (500, 15, 8.03), [7, 10]),
+        ((0, 20), (500, 15), [7, 10]),
+    ],
+)
+def test_a_tables_onsets_are_converted_by_dates_and_markers(tmp_path, eeg, gaze, expected):
+    study = read_table(tmp_path, eeg, gaze, onset=[7, 10])
+    assert study.spans("eeg")[0].tolist() == [7, 10]
+    np.testing.assert_allclose(study.spans("gaze")[0], expected, atol=0.01)
+    assert any("lined up by" in note.text for note in study.notes) == (expected != [7, 10])
+
+
+def test_a_tables_own_onsets_overrule_the_files(tmp_path):
+    study = read_table(tmp_path, (0, 20, 8), (500, 15, 2), onset=[7, 10], gaze_onset=[7, 10])
+    assert study.spans("gaze")[0].tolist() == [7, 10]
+
+
+def test_dates_that_do_not_fit_leave_a_table_as_it_is_with_a_note(tmp_path):
+    study = read_table(tmp_path, (DATE_S, 20), (DATE_S + 86_400, 15), onset=[7, 10])
+    assert study.spans("gaze")[0].tolist() == [7, 10]
+    assert any("start together. They do not overlap" in note.text for note in study.notes)

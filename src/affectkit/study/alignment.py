@@ -1,6 +1,7 @@
 """Each trial's times on the streams that follow the leading one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +12,14 @@ from affectkit.io.dates import has_date_field
 from affectkit.io.eeg.raw import HoldsEpochs
 from affectkit.io.face import VIDEOS
 from affectkit.io.image import SUFFIXES as PICTURES
-from affectkit.modalities import timed_modalities
+from affectkit.modalities import MODALITIES, timed_modalities
 from affectkit.study.config import Config
 from affectkit.study.markers import MarkerOptions
 from affectkit.study.notes import Note
 from affectkit.study.rows import LEFT_OUT, ROUNDING_S, Row, are_timed, own_onsets
 from affectkit.study.sources import Outline, Part, Source, outline
 from affectkit.study.sync import (
+    JITTER_S,
     ClockMap,
     Link,
     by_time_stamps,
@@ -43,33 +45,67 @@ class Aligner:
     sources: Mapping[str, Source]
     notes: list[Note]
 
-    def by_wall_clocks(self, rows: Sequence[Row]) -> list[Row]:
-        """A wearable starts when it is put on, so it is lined up without being asked for."""
-        leader, *others = self.sources
-        if not others or "body" not in self.sources or are_timed(rows):
+    def unasked(self, rows: Sequence[Row]) -> list[Row]:
+        """Where a table gives no stream its own onsets, go by what the files show."""
+        if len(self.sources) < 2 or are_timed(rows):
             return list(rows)
-        name, body = others[0] if leader == "body" else "body", self.sources["body"]
-        pair = {one: self.sources[one] for one in (leader, name)}
-        if not may_be_dated(body) or pair[leader].path == pair[name].path:
-            return list(rows)
-        if any(source.path.suffix.lower() in PICTURES for source in pair.values()):
-            return list(rows)
+        leader = next(iter(self.sources))
+        rows, streams = self._by_wall_clocks(rows)
+        for pair in self.linked_pairs():
+            _, name = pair
+            try:
+                streams |= pair if self._lie_apart(pair) else {}
+            except InputError as error:
+                text = f"The {leader} and {name} streams were taken to start together. {error}"
+                self._note(text, name)
+        return self.synchronised(rows, streams, leader)
+
+    def linked_pairs(self) -> Iterator[dict[str, Outline]]:
+        """The leading stream with each file that its markers or dates could line up.
+
+        A dated wearable has a rule of its own, and a benchmark's reader knows its clocks.
+        """
+        (leader, leading), *others = self.sources.items()
+        for name, other in others:
+            has_wearable = "body" in (leader, name) and may_be_dated(self.sources["body"])
+            if has_wearable or leading.path == other.path or not _are_plain(leading, other):
+                continue
+            try:
+                pair = {leader: self.rough_outline(leader)}
+                by_markers = pair[leader].markers and MODALITIES[name].has_markers
+                if not (by_markers or (are_dated(pair[leader]) and may_be_dated(other))):
+                    continue  # Reading the other file would take time, and tell nothing.
+                pair[name] = self.rough_outline(name)
+            except InputError:  # `check` names a damaged file along with all other problems.
+                continue
+            if self._are_linked(pair):
+                yield pair
+
+    def _by_wall_clocks(self, rows: Sequence[Row]) -> tuple[Sequence[Row], dict[str, Outline]]:
+        """A wearable starts when it is put on. Gives the rows, and the streams to line up."""
+        leader, second, *_ = self.sources
+        if "body" not in self.sources or not may_be_dated(self.sources["body"]):
+            return rows, {}
+        name = second if leader == "body" else "body"
+        first, other = self.sources[leader].path, self.sources[name].path
+        if first == other or any(path.suffix.lower() in PICTURES for path in (first, other)):
+            return rows, {}
         try:
-            streams = {one: self.rough_outline(one) for one in pair}
+            pair = {one: self.rough_outline(one) for one in (leader, name)}
         except HoldsEpochs:
-            return list(rows)
-        is_cut, both_dated = are_cut_alike(*streams.values()), are_dated(*streams.values())
+            return rows, {}
+        is_cut, both_dated = self._are_cut_alike(pair), are_dated(*pair.values())
         is_cut &= not both_dated or sum(not row.get("baseline") for row in rows) <= 1
-        if is_cut or not are_dated(streams["body"]):
+        if is_cut or not (are_dated(pair["body"]) or self._share_markers(pair)):
             reason = "are equally long" if is_cut else "share no wall clock"
             self._note(
                 f"The {leader} and {name} streams {reason}, and were taken to start together. If "
                 f"they did not, add a column {name}_onset.",
                 name,
             )
-            return list(rows)
-        if both_dated or share_markers(streams[leader], streams[name], self.options):
-            return self.synchronised(rows, streams, leader)
+            return rows, {}
+        if both_dated or self._share_markers(pair):
+            return rows, pair
         self._note(
             f"The {name} stream was left out: only the body's file has a true date, and the two "
             f"differ in length, so nothing lines them up. Add a column {name}_onset or, if both "
@@ -77,7 +113,7 @@ class Aligner:
             "study.toml.",
             name,
         )
-        return [row | {name: None} for row in rows]
+        return [row | {name: None} for row in rows], {}
 
     def of_bare_files(self, row: Row, slack: float) -> Row:
         """No table vouches that bare files start together, so they go by what they show.
@@ -94,20 +130,42 @@ class Aligner:
             return row
         leader, *others = streams
         for name in others:
-            pair = streams[leader], streams[name]
-            is_linked = are_dated(*pair) or share_markers(*pair, self.options)
-            if is_linked and not are_cut_alike(*pair):
+            leading, other = streams[leader], streams[name]
+            if self._are_linked({leader: leading, name: other}):
                 continue
-            if not are_equally_long(*pair, slack):
+            if not are_equally_long(leading, other, slack):
                 raise InputError(
-                    f"{file_names(self.sources, leader, name)} last {pair[0].duration_s:.0f} and "
-                    f"{pair[1].duration_s:.0f} s, and nothing in them says when each began. In a "
+                    f"{file_names(self.sources, leader, name)} last {leading.duration_s:.0f} and "
+                    f"{other.duration_s:.0f} s, and nothing in them says when each began. In a "
                     f"file for --config, write stream_starts_s = {{{name} = 0}} under [markers], "
                     f"with the second of the {leader} stream at which it began."
                 )
             self._note(f"The {leader} and {name} streams were taken to start together.", name)
             del streams[name]
         return self.synchronised([row], streams, leader)[0]
+
+    def _are_linked(self, pair: Mapping[str, Outline]) -> bool:
+        has_link = are_dated(*pair.values()) or self._share_markers(pair)
+        return has_link and not self._are_cut_alike(pair)
+
+    def _are_cut_alike(self, pair: Mapping[str, Outline]) -> bool:
+        """Devices that are started and stopped in turn leave equally long files too."""
+        is_alike = are_cut_alike(*pair.values())
+        with suppress(InputError):  # Markers that do not pair say nothing against it.
+            return is_alike and not (self._share_markers(pair) and self._lie_apart(pair))
+        return True
+
+    def _share_markers(self, pair: Mapping[str, Outline]) -> bool:
+        leading, other = pair.values()
+        return share_markers(leading, other, self.options)
+
+    def _lie_apart(self, pair: Mapping[str, Outline]) -> bool:
+        """Whether the same second of two files is ever a clearly different moment."""
+        return any(
+            abs(link.clock.at(at_s) - at_s) > JITTER_S
+            for link in self._links(pair)
+            for at_s in (link.start_s, link.stop_s)
+        )
 
     def rough_outline(self, name: str) -> Outline:
         """A video has no date or markers, and reading it would take minutes."""
@@ -176,10 +234,9 @@ class Aligner:
 
         A header's date is too coarse for that.
         """
-        leading, other = pair.values()
-        has_markers = self.options.sync or share_markers(leading, other, self.options)
+        has_markers = self.options.sync or self._share_markers(pair)
         by_header = any(has_date_field(one.source.path) for one in pair.values())
-        return "body" in pair and are_dated(leading, other) and not (has_markers or by_header)
+        return "body" in pair and are_dated(*pair.values()) and not (has_markers or by_header)
 
     def _on_other_clock(self, row: Row, name: str, links: Sequence[Link], shared: Part) -> Row:
         if row.get(LEFT_OUT):
@@ -211,21 +268,35 @@ def file_names(sources: Mapping[str, Source], *streams: str) -> str:
     return " and ".join(dict.fromkeys(str(sources[name]) for name in streams))
 
 
-def may_need_alignment(trials: pd.DataFrame) -> bool:
+def may_need_alignment(trials: pd.DataFrame, config: Config) -> bool:
     """Whether any row may hold streams that are lined up without being asked for."""
     others = [trials[name].dropna() for name in timed_modalities()[1:] if name in trials]
-    has_xdf = any(_is_xdf(source) for column in others for source in column)
-    return has_xdf or any(map(may_be_dated, _bodies_beside_others(trials)))
+    if any(_is_xdf(source) for column in others for source in column):
+        return True
+    trials = _without_own_onsets(trials)
+    files = trials[[name for name in timed_modalities() if name in trials]]
+    if "body" in files and any(map(may_be_dated, set(files["body"].dropna()))):
+        return True
+    # One set of files tells of a person's devices, so that opening a study stays quick.
+    first = files[~trials["subject"].duplicated().to_numpy()]
+    aligners = (
+        Aligner(config, MarkerOptions(), dict(row.dropna()), []) for _, row in first.iterrows()
+    )
+    return any(any(one.linked_pairs()) for one in aligners)
 
 
-def _bodies_beside_others(trials: pd.DataFrame) -> set[Source]:
-    """The body recordings of rows that have another stream, and no onsets of their own."""
-    if "body" not in trials:
-        return set()
-    rows = trials[trials["body"].notna()]
-    streams = rows[[name for name in timed_modalities() if name in rows]].notna().sum(axis=1)
-    onsets = rows[[name for name in own_onsets() if name in rows]].replace("", np.nan)
-    return set(rows["body"][(streams > 1) & onsets.isna().all(axis=1)])
+def _without_own_onsets(trials: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have several streams, and give none of them an onset of its own."""
+    files = trials[[name for name in timed_modalities() if name in trials]]
+    onsets = trials[[name for name in own_onsets() if name in trials]].replace("", np.nan)
+    return trials[(files.notna().sum(axis=1) > 1) & onsets.isna().all(axis=1)]
+
+
+def _are_plain(*sources: Source) -> bool:
+    return all(
+        one.in_memory is None and not one.reader and one.path.suffix.lower() not in PICTURES
+        for one in sources
+    )
 
 
 def _is_xdf(source: Source) -> bool:

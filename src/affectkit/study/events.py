@@ -49,7 +49,7 @@ class Cutter:
         if self.options.trials and any(map(has_onset, rows)):
             self._refuse_half_timed(rows, aligner)
         if not by_markers and not aligner.needs_sync(rows):
-            return aligner.by_wall_clocks(rows)
+            return aligner.unasked(rows)
         try:
             streams = {name: outline(one, name, self.config) for name, one in self.sources.items()}
         except HoldsEpochs:
@@ -144,7 +144,7 @@ def needs_cutting(trials: pd.DataFrame, config: Config) -> bool:
     return (
         bool(config.tables.get("markers"))
         or any(map(holds_epochs, sources))
-        or may_need_alignment(trials)
+        or may_need_alignment(trials, config)
     )
 
 
