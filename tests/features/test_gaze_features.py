@@ -184,7 +184,8 @@ def test_a_rectangle_given_by_its_size_is_refused(tmp_path):
         study_features(tmp_path, ["areas"], "[areas.rectangles]\nlogo = [900, 500, 100, 50]\n")
 
 
-def test_steady_gaze_moves_through_the_regions_of_a_moving_face(tmp_path):
+def watch_face(folder, shifts_px, success=1):
+    """The features of steady gaze on a face whose nose lies `shifts_px` below it in each frame."""
     face = np.linspace(-200, 200, 68) + 250j
     face[[0, 16]] = -200, 200
     centres = {"brows": -200j, "eyes": -100j, "nose": 0, "mouth": 100j}
@@ -193,17 +194,29 @@ def test_steady_gaze_moves_through_the_regions_of_a_moving_face(tmp_path):
             ring = 30 * np.exp(2j * np.pi * np.arange(len(outline)) / len(outline))
             face[list(outline)] = centres[region] + 100 * side + ring
     frames_s = np.arange(250) / 25
-    points = face + 860 + 540j + 1j * np.repeat([200, 100, 0, -100, 900], 50)[:, None]
-    table = {"frame": np.arange(1, 251), "timestamp": frames_s, "confidence": 0.98, "success": 1}
+    points = face + 860 + 540j + 1j * shifts_px[:, None]
+    table = {"frame": np.arange(1, 251), "timestamp": frames_s, "success": success}
     table |= {f"x_{index}": points[:, index].real for index in range(68)}
     table |= {f"y_{index}": points[:, index].imag for index in range(68)}
-    pd.DataFrame(table).to_csv(tmp_path / "clip.csv", index=False)
+    pd.DataFrame(table).to_csv(folder / "clip.csv", index=False)
     toml, stimuli = (
         "[areas]\nstimulus_origin_px = [100, 0]\n",
         "stimulus,landmarks\nclip,clip.csv\n",
     )
-    features = study_features(tmp_path, ["gazetrait_steps", "areas"], toml, stimuli)
-    shares = features["gazetrait_steps"].select("feature", [*centres, "outside"]).values[0]
+    return study_features(folder, ["gazetrait_steps", "areas"], toml, stimuli)
+
+
+def test_a_still_face_keeps_its_regions_and_a_lost_one_is_noted(tmp_path):
+    for success in 1, np.arange(250) < 200:
+        features = watch_face(tmp_path, np.full(250, 0.37), 1 * success)
+        assert named(features["areas"])["face_nose_gaze_share"] == approx(1)
+        assert any("shows no face" in note.text for note in features.notes) != np.all(success)
+
+
+def test_steady_gaze_moves_through_the_regions_of_a_moving_face(tmp_path):
+    features = watch_face(tmp_path, np.repeat([200, 100, 0, -100, 900], 50))
+    regions = ["brows", "eyes", "nose", "mouth", "outside"]
+    shares = features["gazetrait_steps"].select("feature", regions).values[0]
     assert_allclose(shares, np.repeat(np.eye(5), 3, axis=0), atol=0.02)
     assert named(features["areas"])["face_mouth_gaze_share"] == approx(0.2, abs=0.01)
 

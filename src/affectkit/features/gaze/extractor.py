@@ -104,6 +104,8 @@ class GazeExtractor(Extractor):
             "gazetrait_steps" in self.sets or ("areas" in self.sets and with_face)
         ):
             notes.append("No `landmarks` file is named, so the regions of the face are missing.")
+        if face is not None and not face.found.all():
+            notes.append("Where its `landmarks` file shows no face, gaze on the face is missing.")
         rows = []
         for start_s in trial.starts_s:
             segment = self._segment(recording, trial, start_s, light)

@@ -12,7 +12,7 @@ import pandas as pd
 from affectkit.errors import InputError, listed
 from affectkit.features.gaze.segment import Light
 from affectkit.io.face import read_face
-from affectkit.io.face.options import FaceOptions
+from affectkit.io.face.options import FaceOptions, StimulusFaceOptions
 from affectkit.io.tables import SampleFile, is_numeric, to_numbers
 from affectkit.signals.face.recording import Face
 from affectkit.signals.gaze.options import PupilOptions
@@ -86,7 +86,7 @@ def read_light(context: Mapping[str, Any], options: PupilOptions) -> tuple[Light
 def read_stimulus_face(context: Mapping[str, Any]) -> Face | None:
     if not (path := context.get("landmarks")):
         return None
-    return _read_face(path, path.stat().st_mtime_ns, FaceOptions(**context["face"]))
+    return _read_face(path, path.stat().st_mtime_ns, StimulusFaceOptions(**context["face"]))
 
 
 # Cached, as participants share stimuli. `changed_ns` makes an edited file miss the cache.

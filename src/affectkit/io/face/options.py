@@ -1,7 +1,7 @@
 """The `[face]` table of study.toml."""
 
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
@@ -14,6 +14,8 @@ class FaceOptions(BaseModel):
     """What a face table or video does not say about itself."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    MAY_BE_STILL: ClassVar[bool] = False
 
     rate_hz: PositiveFloat | None = None
     """Frames a second of a table; times then come from its frame numbers."""
@@ -29,3 +31,9 @@ class FaceOptions(BaseModel):
     """A 68-point dlib shape predictor, for landmarks from video."""
     encoder: str = DEFAULT_ENCODER
     """The pretrained model that describes crops: a Hugging Face name or a folder."""
+
+
+class StimulusFaceOptions(FaceOptions):
+    """A watched face may be a photograph, so values that repeat are no frozen tracker."""
+
+    MAY_BE_STILL: ClassVar[bool] = True

@@ -64,7 +64,7 @@ def read_face_samples(file: SampleFile, options: FaceOptions) -> Face:
     numbers = rows["frame"].to_numpy() if "frame" in rows else None
     rows = rows.select_dtypes("number").astype(np.float32)
     rows.loc[~found] = np.nan
-    if (is_frozen := _is_frozen(rows, timing.frame_s)).any():
+    if not options.MAY_BE_STILL and (is_frozen := _is_frozen(rows, timing.frame_s)).any():
         found, notes = found & ~is_frozen, (*notes, FROZEN)
         rows.loc[is_frozen] = np.nan
 
