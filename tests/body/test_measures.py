@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from affectkit.features.body import BodyExtractor
-from affectkit.signals.body.measures import heartbeats, skin_responses
+from affectkit.signals.body.measures import process
 from affectkit.signals.body.recording import BeatList, Body, Trace
 from affectkit.simulate.body import body_signals
 from tests.body.exports import beating, measured, measures_of, rmssd_ms, sweating
@@ -74,7 +74,7 @@ def test_missed_beats_do_not_pass_for_variability():
 def test_a_premature_beat_is_marked_and_left_out():
     beats_s = RANDOM_BEATS_S - 0.3 * (np.arange(70) == 30)
     body = Body({"ecg": Trace(beating("ecg", beats_s, 250), 250)})
-    beats = heartbeats(body)["ecg"]
+    beats = process(body)["ecg"]
     assert beats.times_s == approx(beats_s, abs=0.002)
     assert np.flatnonzero(~beats.is_good).tolist() == [30]
     assert measured(body)["ecg_rmssd_ms"][0] == approx(rmssd_ms(RANDOM_BEATS_S), abs=2)
@@ -131,7 +131,7 @@ def test_one_large_response_does_not_hide_the_small_ones(rate_hz):
     planted = [(5 + 14 * at, 2 if at == 3 else 0.1) for at in range(8)]
     skin = sweating(planted, 120, rate_hz)
     skin += np.random.default_rng(0).normal(0, 0.001, len(skin))
-    responses = skin_responses(Body({"skin": Trace(skin, rate_hz)}))
+    responses = process(Body({"skin": Trace(skin, rate_hz)}))["skin"].responses
     assert responses.onsets_s == approx([onset_s for onset_s, _ in planted], abs=0.3)
     assert responses.amplitudes_us == approx([size for _, size in planted], rel=0.05, abs=0.03)
     assert measures_of("skin", skin, rate_hz)["responses_per_min"] == approx(4, abs=0.05)

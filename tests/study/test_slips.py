@@ -243,6 +243,7 @@ def timed(columns, *rows):
         timed("offset,length", "10,5", "70.5,20"),
         timed("onset_ms,Duration (ms)", "10000,5000", "70500,20000"),
         timed("onset,duration", "10000,5", "70500,20").replace("\n", "\n,,ms,s\n", 1),
+        timed("onset_microseconds,duration", "10000000,5", "70500000,20"),
         timed("onset,duration", "0:10,0:05", "1:10.5,00:00:20"),
     ],
 )

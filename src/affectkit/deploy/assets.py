@@ -4,7 +4,6 @@ A saved model names none; its user does. A stored path would reveal where the st
 would let a model's maker choose what gets opened.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -13,9 +12,8 @@ from affectkit.errors import InputError
 from affectkit.features.cache import digest
 from affectkit.features.recipe import Recipe
 from affectkit.io.image import DEFAULT_ENCODER
+from affectkit.keywords import Tables
 from affectkit.study.config import Config, locate
-
-Tables = Mapping[str, Mapping[str, Any]]
 
 # Streams are often named after the participant.
 PRIVATE_OPTIONS = ("landmark_model", "encoder", "stream")

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from affectkit.deploy.assets import Tables
 from affectkit.deploy.pipeline import Pipeline
 from affectkit.deploy.screen import GEOMETRY, OTHER_SCREEN
 from affectkit.errors import InputError, listed
 from affectkit.io.files import read_text
 from affectkit.io.recognition import modalities_of
+from affectkit.keywords import Tables
 from affectkit.modalities import MODALITIES, timed_modalities
 from affectkit.study.alignment import Aligner
 from affectkit.study.config import Config
@@ -41,7 +41,7 @@ def is_study(path: Path) -> bool:
         return _holds_a_study(path)
     if path.suffix.casefold() not in (".csv", ".tsv"):
         return path.suffix.casefold() in (".xlsx", ".toml")
-    head = "\n".join(read_text(path).casefold().split("\n", 20)[:20])
+    head = "\n".join(read_text(path).split("\n", 20)[:20]).casefold()
     return re.search(r"""(^|[,;\t|])\s*"?subject"?\s*([,;\t|]|$)""", head, re.MULTILINE) is not None
 
 

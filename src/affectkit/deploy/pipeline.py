@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectkit.deploy.assets import Tables, supplied_recipe
+from affectkit.deploy.assets import supplied_recipe
 from affectkit.deploy.card import describe_trace_delay
 from affectkit.deploy.doubts import Doubts, rows_of, unfamiliar, without
 from affectkit.deploy.electrodes import ElectrodeNorms
@@ -22,6 +22,7 @@ from affectkit.features.extraction import extract
 from affectkit.features.jobs import plan_jobs
 from affectkit.features.memory import Memory
 from affectkit.features.recipe import Recipe
+from affectkit.keywords import Tables
 from affectkit.modalities import modality_of
 from affectkit.models.base import Model
 from affectkit.models.calibration import SubjectStatistics, standardise

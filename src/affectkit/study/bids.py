@@ -12,7 +12,7 @@ from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.tables import read_table, to_numbers
 from affectkit.signals.recording import Marker
 from affectkit.study.config import Config
-from affectkit.study.markers import SHORTEST_TRIAL_S
+from affectkit.study.markers import lasting_labels
 
 EXTENSIONS = (".edf", ".bdf", ".vhdr", ".set")
 # These come from the recording's name, so columns of events.tsv with these names are ignored.
@@ -59,15 +59,8 @@ def with_events_as_trials(config: Config, recordings: pd.DataFrame) -> Config:
     """By default, events with a duration are the trials, if every recording has some."""
     not_marks = config.table("eeg", EEGOptions).not_marks
     tables = [read_events(config.folder / file, not_marks) for file in recordings["eeg"]]
-    lasting = [
-        {marker.label for marker in table[0] if marker.duration_s >= SHORTEST_TRIAL_S}
-        if table
-        else set()
-        for table in tables
-    ]
-    if not all(lasting):
-        return config
-    return config.with_defaults("markers", trials=sorted(set().union(*lasting)))
+    labels = lasting_labels(table[0] if table else () for table in tables)
+    return config.with_defaults("markers", trials=labels) if labels else config
 
 
 def read_events(

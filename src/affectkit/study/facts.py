@@ -1,6 +1,5 @@
 """Join facts about people and stimuli to the trials, on their keys."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from affectkit.errors import InputError, listed
 from affectkit.modalities import MODALITIES
 from affectkit.study.identity import require_key
 from affectkit.study.notes import Note
-from affectkit.study.spellings import MEDIA, name_keys
+from affectkit.study.spellings import bare_name, name_keys
 from affectkit.study.stimuli import STIMULUS
 from affectkit.study.study import Study
 
@@ -56,12 +55,12 @@ def _rows(own: pd.Series, theirs: pd.Series, kind: str, name: str) -> np.ndarray
     """The place among `theirs` of each of the trials' names, or -1."""
     names = [*own.unique(), *theirs]
     keys = name_keys(names, kind)
-    bare = name_keys((_bare(one) for one in names), kind)
+    bare = name_keys(map(bare_name, names), kind)
     if len(set(bare.values())) <= len(set(keys.values())) and all(
-        len({bare[_bare(one)] for one in side}) == len({keys[one] for one in side})
+        len({bare[bare_name(one)] for one in side}) == len({keys[one] for one in side})
         for side in (own.unique(), theirs)
     ):
-        keys = {one: bare[_bare(one)] for one in names}
+        keys = {one: bare[bare_name(one)] for one in names}
     their_keys = theirs.map(keys)
     if len(repeated := their_keys[their_keys.duplicated()]):
         twice = theirs[their_keys == repeated.iloc[0]]
@@ -70,11 +69,6 @@ def _rows(own: pd.Series, theirs: pd.Series, kind: str, name: str) -> np.ndarray
             "Keep one."
         )
     return pd.Index(their_keys).get_indexer(own.map(keys))
-
-
-def _bare(name: str) -> str:
-    """A media file's name without folder and suffix."""
-    return re.sub(rf"(?i)^.*?([^/\\]*){MEDIA}", r"\1", name)
 
 
 def _with_stimulus_key(study: Study, facts: pd.DataFrame) -> tuple[pd.DataFrame, str]:

@@ -18,7 +18,7 @@ from affectkit.study.bids import (
 )
 from affectkit.study.config import Config
 from affectkit.study.file_patterns import find_recordings
-from affectkit.study.markers import SHORTEST_TRIAL_S, describe_markers
+from affectkit.study.markers import describe_markers, lasting_labels
 from affectkit.study.notes import Note
 from affectkit.study.sources import Source, outline
 from affectkit.study.study import Study
@@ -86,7 +86,7 @@ def _lone_recording(path: Path, config: Config) -> Study:
     except HoldsEpochs:
         has_trials = True
     else:
-        has_trials = any(marker.duration_s >= SHORTEST_TRIAL_S for marker in markers)
+        has_trials = bool(lasting_labels([markers]))
     if has_trials or config.tables.get("markers"):
         config = config.with_defaults("markers", trials="*")
     elif markers:

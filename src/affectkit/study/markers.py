@@ -101,6 +101,15 @@ def first_match(label: str, patterns: Iterable[str]) -> str | None:
     return None
 
 
+def lasting_labels(recordings: Iterable[Iterable[Marker]]) -> list[str]:
+    """The markers that are long enough to be trials; none unless every recording has some."""
+    labels = [
+        {one.label for one in markers if one.duration_s >= SHORTEST_TRIAL_S}
+        for markers in recordings
+    ]
+    return sorted(set().union(*labels)) if all(labels) else []
+
+
 def describe_markers(markers: Iterable[Marker]) -> str:
     """Say which markers a recording has, for a message."""
     counts = Counter(marker.label for marker in markers).most_common()

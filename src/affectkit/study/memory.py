@@ -14,8 +14,9 @@ from affectkit.io.memory import is_epochs, is_raw
 from affectkit.modalities import MODALITIES
 from affectkit.study.config import Config
 from affectkit.study.epochs import RENAMED, Epochs, epoch_rows, without_clashes
-from affectkit.study.markers import SHORTEST_TRIAL_S, MarkerOptions, describe_markers
+from affectkit.study.markers import MarkerOptions, describe_markers, lasting_labels
 from affectkit.study.notes import Note
+from affectkit.study.rows import Row
 from affectkit.study.sources import Source
 from affectkit.study.study import Study, reserved_columns
 from affectkit.study.table import build_study, recording_of
@@ -24,8 +25,6 @@ NAME = "the data"
 RECORDING = "_recording"
 # What MNE's `anonymize` and the EDF standard put in the place of a person's code.
 NO_CODES = ("", "0", "X")
-
-Row = dict[str, Any]
 
 
 def is_in_memory(value: Any) -> bool:
@@ -160,11 +159,8 @@ def _with_marked_trials(table: pd.DataFrame, config: Config, notes: list[Note]) 
     if config.tables.get("markers") or "eeg" not in table:
         return config
     markers = [getattr(getattr(one, "in_memory", None), "markers", ()) for one in table["eeg"]]
-    if all(any(one.duration_s >= SHORTEST_TRIAL_S for one in some) for some in markers):
-        lasting = (
-            one.label for some in markers for one in some if one.duration_s >= SHORTEST_TRIAL_S
-        )
-        return config.with_defaults("markers", trials=list(dict.fromkeys(lasting)))
+    if labels := lasting_labels(markers):
+        return config.with_defaults("markers", trials=labels)
     if markers[0]:
         text = "Each recording is one trial; to cut it, give `Epochs`, or `markers` in `config`."
         notes.append(Note(f"{text} {describe_markers(markers[0])}"))

@@ -33,6 +33,11 @@ def keys_of(labels: pd.Series) -> pd.Series:
     return labels.map({label: label_key(label) for label in labels.unique()}).astype(str)
 
 
+def bare_name(name: str) -> str:
+    """A media file's name without folder and suffix; any other name as it is."""
+    return re.sub(rf"(?i)^.*?([^/\\]*){MEDIA}", r"\1", name)
+
+
 def name_keys(names: Iterable[str], kind: str) -> dict[str, str]:
     """For each subject, session, trial or stimulus, a key that its other spellings share.
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from affectkit.errors import InputError, listed
 from affectkit.io.tables import UNITS, is_missing, is_numeric, to_numbers
+from affectkit.io.timestamps import UNIT_SPELLINGS, UNITS_PER_SECOND, named_time_unit
 from affectkit.modalities import timed_modalities
 from affectkit.study.config import Config
 from affectkit.study.epochs import holds_epochs
@@ -18,10 +19,9 @@ from affectkit.study.study import timing_columns
 TIME_COLUMN = re.compile(
     r"(?:(?:trial|stim(?:ulus)?|t)[-_. ]?)?"
     r"(?:(?P<onset>onset|start|begin)|(?P<duration>duration|dur|length|len)|(?P<end>end|stop|offset))"
-    r"(?:[-_. ]?time)?(?:[-_. (\[]+(?:in )?(?P<unit>ms|msec|s|secs?|seconds|min)[)\]]?)?",
+    rf"(?:[-_. ]?time)?(?:[-_. (\[]+(?:in )?(?P<unit>{'|'.join(UNIT_SPELLINGS.values())})[)\]]?)?",
     re.IGNORECASE,
 )
-SECONDS = {"ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "µs": 1e-6, "min": 60.0}
 CLOCK = r"^(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)$"
 
 
@@ -39,10 +39,10 @@ class _Times(NamedTuple):
             self.notes.append(Note(f"'{column}' was read as (hours,) minutes and seconds."))
             return _from_clock(cells, self.name)
         named = TIME_COLUMN.fullmatch(column)
-        unit = ((named and named["unit"]) or self.units.get(column.casefold(), "")).casefold()
-        if unit in SECONDS:
+        unit = named_time_unit((named and named["unit"]) or self.units.get(column.casefold(), ""))
+        if unit and unit != "s":
             self.notes.append(Note(f"'{column}' was converted from {unit} to seconds."))
-        return to_numbers(cells, self.name) * SECONDS.get(unit, 1.0)
+        return to_numbers(cells, self.name) / UNITS_PER_SECOND[unit or "s"]
 
     def named(self, role: str) -> list[str]:
         """The columns of times that are called by another word for this role."""

@@ -13,8 +13,6 @@ from affectkit.signals.eeg.montage import on_grid
 # In order of preference; benchmarks ship only `de`.
 ENTROPY_OVER_TIME = ("de_steps", "de")
 EYE_SEQUENCES = ("pupil_steps", "gaze_steps")
-# The SEED data sets ship a row of features every 4 s, and their papers train on each row.
-SHIPPED_WINDOW_S = 4.0
 
 
 def offered_sets(inputs: Inputs, sets: Iterable[str]) -> tuple[str, ...]:

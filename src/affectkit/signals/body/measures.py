@@ -10,7 +10,7 @@ from affectkit.signals.body.breath import Breaths, find_breaths, measure_breath
 from affectkit.signals.body.heart import BANDS, measure_heart
 from affectkit.signals.body.motion import find_movement, measure_motion
 from affectkit.signals.body.recording import BeatList, Body, Trace
-from affectkit.signals.body.skin import Responses, Skin, measure_skin, process_skin
+from affectkit.signals.body.skin import Skin, measure_skin, process_skin
 from affectkit.signals.body.stretches import Stretches
 from affectkit.signals.body.temperature import measure_temperature, on_skin
 
@@ -58,17 +58,6 @@ def process(body: Body, kinds: Collection[str] = SIGNALS) -> dict[str, Processed
         "motion": lambda _: movement,
     }
     return {kind: steps[kind](body.signals[kind]) for kind in kinds if kind in body.signals}
-
-
-def heartbeats(body: Body) -> dict[str, Beats]:
-    """The beats of the `ecg` and the `pulse`, with their `times_s` and whether each `is_good`."""
-    found = process(body, ("ecg", "pulse"))
-    return {kind: beats for kind, beats in found.items() if isinstance(beats, Beats)}
-
-
-def skin_responses(body: Body) -> Responses:
-    """The responses of the skin; none if the recording lacks that signal."""
-    return process_skin(body.traces.get("skin", Trace(np.empty(0), 1))).responses
 
 
 def usable_share(signal: Trace | BeatList, processed: Processed) -> float:

@@ -15,7 +15,7 @@ from affectkit.io.eprime import is_eprime_log, read_eprime_log
 from affectkit.io.tables import read_table
 from affectkit.study.identity import TRUE
 from affectkit.study.markers import marker_key
-from affectkit.study.spellings import MEDIA
+from affectkit.study.spellings import MEDIA, bare_name
 from affectkit.study.stimuli import STIMULUS
 from affectkit.study.study import reserved_columns
 from affectkit.study.timing import TIME_COLUMN
@@ -92,7 +92,9 @@ class RatingSheet:
     @property
     def stimuli(self) -> pd.Series | None:
         """Each row's stimulus, without folder and suffix."""
-        return None if self.stimulus_column is None else bare_names(self.rows[self.stimulus_column])
+        return (
+            None if self.stimulus_column is None else self.rows[self.stimulus_column].map(bare_name)
+        )
 
     def answers(self) -> pd.DataFrame:
         """The columns that belong in a table of trials, under plain names."""
@@ -109,11 +111,6 @@ class RatingSheet:
 
 def columns_like(rows: pd.DataFrame, pattern: str) -> list[str]:
     return [name for name in rows if re.fullmatch(pattern, name, re.IGNORECASE)]
-
-
-def bare_names(cells: pd.Series) -> pd.Series:
-    """Take the folder and the suffix from the names of media files."""
-    return cells.str.replace(rf"(?i)^.*?([^/\\]*){MEDIA}", r"\1", regex=True)
 
 
 def _stimulus_column(rows: pd.DataFrame) -> str | None:
@@ -180,7 +177,7 @@ def join_sheet(
 
 
 def stimulus_keys(cells: Iterable[str]) -> list[str]:
-    return [marker_key(name) for name in bare_names(pd.Series(list(cells), dtype=str))]
+    return [marker_key(bare_name(cell)) for cell in cells]
 
 
 def naming_columns(sheet: RatingSheet) -> list[str]:
