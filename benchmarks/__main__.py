@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+import time
+
+from benchmarks.harness import HEADER
 
 TOPICS = (
     *("main_job", "commands", "eeg_features", "gaze_reading", "gaze_events", "face"),
@@ -13,12 +16,11 @@ def main():
     flags = [argument for argument in sys.argv[1:] if argument.startswith("--")]
     failed = []
     for topic in [argument for argument in sys.argv[1:] if argument not in flags] or TOPICS:
-        print(
-            f"\n### {topic}\n\n| Task | Ours | Peer | Its time | Ratio | |\n{'|---' * 6}|",
-            flush=True,
-        )
+        print(f"\n### {topic}\n\n{HEADER}", flush=True)
+        start = time.perf_counter()
         if subprocess.call([sys.executable, "-m", f"benchmarks.{topic}", *flags]):
             failed.append(topic)
+        print(f"\nThis topic took {time.perf_counter() - start:.0f} s.", flush=True)
     if failed:
         raise SystemExit(f"Failed: {', '.join(failed)}")
 

@@ -17,7 +17,7 @@ from affectkit.features.extractor import Trial
 from affectkit.io.body import read_body
 from affectkit.signals.body.measures import SIGNALS, process
 from affectkit.signals.body.stretches import Stretches
-from benchmarks.harness import REAL_DATA, best_time, is_quick, one_core, show
+from benchmarks.harness import REAL_DATA, SLOW_PEER_S, best_time, is_quick, one_core, show
 
 WINDOW_S, STRETCH_S = 5, 30
 SHORTEST_IBI_S = 20  # A trial is compared with the device only if that trusts this much of it.
@@ -150,7 +150,7 @@ def speed(people):
     show(f"Skin and pulse, {count:,} windows of 5 s", ours_s, "NeuroKit2, each window", peer_s)
     ours_s, _ = best_time(lambda: [our_features(*one, None) for one in whole])
     task = f"Skin and pulse, {len(whole)} whole recordings"
-    peer_s, _ = best_time(lambda: [their_features(body) for body, _ in whole])
+    peer_s, _ = best_time(lambda: [their_features(body) for body, _ in whole], 3, SLOW_PEER_S)
     show(task, ours_s, "NeuroKit2, no beat judged", peer_s)
 
 

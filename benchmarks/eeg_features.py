@@ -22,7 +22,7 @@ from affectkit.signals.eeg.bands import DEFAULT_BANDS
 from affectkit.signals.eeg.filter_bank import band_statistics, gaussian_entropy
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.eeg.spectra import welch
-from benchmarks.harness import best_time, compare, is_quick, one_core, show
+from benchmarks.harness import best_time, compare, is_quick, one_core, show, show_cost
 
 CHANNELS = """Fp1 Fp2 AF3 AF4 F7 F3 Fz F4 F8 FC5 FC1 FC2 FC6 T7 C3 Cz C4 T8 CP5 CP1 CP2 CP6 P7 P3 Pz
 P4 P8 PO3 PO4 O1 Oz O2 Fpz AF7 AFz AF8 F5 F1 F2 F6 FT7 FC3 FCz FC4 FT8 C5 C1 C2 C6 TP7 CP3 CPz CP4
@@ -204,6 +204,12 @@ def extraction(data, sets, window_s):
     return lambda: [extractor.measure(extractor.prepare(one), trial) for one in recordings]
 
 
+def sets_beside_entropy(data):
+    seconds = {name: best_time(extraction(data, (name,), 1), 2)[0] for name in EEGExtractor.SETS}
+    for name, ours_s in seconds.items():
+        show_cost(f"Cleaning and `{name}` in windows, {data.name}", ours_s, "`de`", seconds["de"])
+
+
 def memory(data):
     sets = ("de", "covariance", "psd", "hjorth", "moments", "wavelet")
     for window_s, what in ((None, "as one trial"), (1, "in windows")):
@@ -240,9 +246,7 @@ def main():
             six_beside_mne_features(data, windows)
             plv_beside_mne_connectivity(data, windows, 2 if quick else plv_windows)
         del windows
-        for name in EEGExtractor.SETS:
-            ours_s, _ = best_time(extraction(person, (name,), window_s=1), repeats=2)
-            show(f"Cleaning and `{name}` in windows, {person.name}", ours_s)
+        sets_beside_entropy(person)
         memory(hour)
         live_window()
 

@@ -17,7 +17,7 @@ from affectkit.signals.gaze.recording import Screen
 from affectkit.signals.gaze.track import Track
 from affectkit.signals.runs import cover
 from affectkit.simulate.gaze import SCREEN, simulate_gaze
-from benchmarks.harness import REAL_DATA, best_time, is_quick, one_core, show
+from benchmarks.harness import REAL_DATA, SLOW_PEER_S, best_time, is_quick, one_core, show
 
 LUND_SCREEN = Screen((1024, 768), (380, 300), 670)
 LUND_RATE_HZ = 500
@@ -159,7 +159,7 @@ def speed(duration_s):
         ("I-DT", lambda: detect(time_s, degrees, "idt"), "pymovements", pymovements_idt),
     ):
         ours_s, events = best_time(ours)
-        peer_s, count = best_time(theirs, 2)
+        peer_s, count = best_time(theirs, 2, SLOW_PEER_S)
         remark = f"{(events['kind'] == Kind.FIXATION).sum()} fixations against {count}"
         show(f"{task}, {len(time_s):,} samples", ours_s, peer, peer_s, remark)
 

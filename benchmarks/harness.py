@@ -14,6 +14,9 @@ from threadpoolctl import threadpool_limits
 
 REAL_DATA = Path(os.environ.get("AFFECTKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 AFFECTKIT = [sys.executable, "-m", "affectkit"]
+HEADER = f"| Task | Ours | Against | Its time | Ratio | |\n{'|---' * 6}|"
+# A peer that takes this long is timed once: warming up is a small part of its time.
+SLOW_PEER_S = 3
 
 
 def is_quick():
@@ -35,13 +38,18 @@ def one_core():
         os.sched_setaffinity(0, cores)
 
 
-def best_time(call, repeats=3):
-    """Return the shortest of `repeats` wall times in seconds, and the last result."""
+def best_time(call, repeats=3, enough_s=float("inf")):
+    """Return the shortest of `repeats` wall times in seconds, and the last result.
+
+    A call that takes `enough_s` is not repeated.
+    """
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
+        if min(times) >= enough_s:
+            break
     return min(times), result
 
 
@@ -68,13 +76,23 @@ def run_command(command, **environment):
 
 def show(task, ours_s, peer="", peer_s=None, remark=""):
     """Print one Markdown row: task, our time, the peer, its time, the ratio, a remark."""
-    versus = f"{peer_s:.3g} s | {peer_s / ours_s:.1f}×" if peer_s else " | "
+    versus = f"{peer_s:.3g} s | {_figure(peer_s / ours_s)}×" if peer_s else " | "
     print(f"| {task} | {ours_s:.3g} s | {peer} | {versus} | {remark} |", flush=True)
+
+
+def show_cost(task, seconds, other, other_s, remark=""):
+    """Print a row that sets one of our paths against another. Here a low ratio is good."""
+    versus = f"{other_s:.3g} s | {_figure(seconds / other_s)} times as long"
+    print(f"| {task} | {seconds:.3g} s | {other} | {versus} | {remark} |", flush=True)
+
+
+def _figure(ratio):
+    return f"{ratio:.{1 if ratio >= 1 else 2}f}"
 
 
 def compare(task, ours, peer, theirs, difference=None, repeats=3):
     """Time two calls side by side. `difference(our_result, their_result)` checks the work."""
     ours_s, our_result = best_time(ours, max(repeats, 2))
-    peer_s, their_result = best_time(theirs, repeats)
+    peer_s, their_result = best_time(theirs, repeats, SLOW_PEER_S)
     remark = f"differ by {difference(our_result, their_result):.1e}" if difference else ""
     show(task, ours_s, peer, peer_s, remark)

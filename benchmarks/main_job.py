@@ -23,6 +23,7 @@ from benchmarks.harness import (
     one_core,
     run_command,
     show,
+    show_cost,
 )
 
 
@@ -31,6 +32,7 @@ def whole_command():
     plain_s, plain_mb = run_command([sys.executable, "-m", "benchmarks.plain_script", study])
     with tempfile.TemporaryDirectory() as folder:
         command = [*AFFECTKIT, "evaluate", study, "--target", "task", "--out", folder]
+        times_s = {}
         for name, cache in (
             ("first run ever: compiles its kernels", "a"),
             ("cold feature cache", "b"),
@@ -41,6 +43,15 @@ def whole_command():
             )
             remark = f"{peak_mb:.0f} MB against {plain_mb:.0f} MB"
             show(f"`evaluate` SAM-40, {name}", seconds, "plain script", plain_s, remark)
+            times_s[name] = seconds
+        # Windows may need kernels of their own, which the first of these runs compiles.
+        for cache in "cd":
+            seconds, peak_mb = run_command(
+                [*command, "--window", 1, "--cache", f"{folder}/{cache}"],
+                NUMBA_CACHE_DIR=f"{folder}/kernels",
+            )
+        task, whole_s = "`evaluate --window 1` SAM-40, cold", times_s["cold feature cache"]
+        show_cost(task, seconds, "whole trials", whole_s, f"{peak_mb:.0f} MB")
 
 
 def permutations(peer_shuffles):
