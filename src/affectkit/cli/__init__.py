@@ -1,5 +1,7 @@
 """The command line: arguments, progress and messages. Commands import the rest when they run."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -11,6 +13,8 @@ from affectkit.cli import compare, deploy, live, models, studies
 from affectkit.cli.terminal import errors
 from affectkit.errors import InputError
 from affectkit.public import speaking_shell
+
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -51,6 +55,10 @@ def about(
 
 
 def main() -> None:
+    # Libraries make objects that live to the end. Python would search them all for garbage several
+    # times while they load, and again on leaving, which takes a sixth of a short command.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         # A Windows console, or a file that it writes to, may lack a character.
         if isinstance(stream, io.TextIOWrapper):

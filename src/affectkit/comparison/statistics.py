@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special, stats
+from scipy import special
 
 from affectkit.comparison.contrasts import FEWEST_PEOPLE, Sample, person_means
 from affectkit.evaluation.comparisons import holm
@@ -29,6 +29,8 @@ class Effect(NamedTuple):
 
 def effect_of(sample: Sample) -> Effect | None:
     """A paired or Welch's t-test, or a correlation. None where too few people have a value."""
+    from scipy import stats
+
     kind, values, label = sample = sample.take(np.isfinite(sample.values))
     if not sample.is_testable or np.ptp(values) <= 1e-6 * np.abs(values).max():
         return None
@@ -57,6 +59,8 @@ def effect_of(sample: Sample) -> Effect | None:
 
 def _noncentral(t: float, df: float) -> np.ndarray:
     """The noncentralities under which `t` lies at the edges of the middle 95%."""
+    from scipy import optimize
+
     error = np.sqrt(1 + t**2 / (2 * df))
     if abs(t) > LARGEST_EXACT_T:
         return t + special.ndtri([0.025, 0.975]) * error

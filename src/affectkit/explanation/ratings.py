@@ -6,9 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LinearRegression
-from sklearn.metrics import cohen_kappa_score
-from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 
 from affectkit.errors import InputError, listed
 from affectkit.evaluation.metrics import correlation
@@ -76,6 +73,9 @@ FEWEST_TRIALS = 10
 
 def behaviour_score(study: Study, outcome: str) -> dict[str, pd.DataFrame]:
     """Fit outcome = β₀ + Σ β·dimension on the ratings, and score it on held-out people."""
+    from sklearn.linear_model import LinearRegression
+    from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
+
     outcome = study.column(outcome)
     dimensions = [
         name for name in study.trials if name.casefold() in DIMENSIONS and name != outcome
@@ -141,6 +141,8 @@ def _labels(experts: Study, column: str, target: Target) -> np.ndarray:
 
 
 def _agreement(first: np.ndarray, second: np.ndarray, target: Target) -> dict[str, float]:
+    from sklearn.metrics import cohen_kappa_score
+
     if not target.classes:
         return {"correlation": correlation(first, second)}
     return {"agreement": np.mean(first == second), "kappa": cohen_kappa_score(first, second)}

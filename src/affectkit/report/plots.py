@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
@@ -22,6 +23,8 @@ STYLE: Any = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
+    # A title with no place of its own has every tick measured, to keep clear of them.
+    "axes.titley": 1.0,
     "font.size": 9,
     "legend.frameon": False,
     # Labels are users' text: a dollar sign in one is not mathematics.
@@ -40,7 +43,8 @@ def as_svg(figure: Figure) -> bytes:
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         # Text stays text in the SVG, so the reader's own fonts supply any script.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+        # `savefig` would draw everything twice, first for the layout alone.
+        FigureCanvasSVG(figure).print_svg(file, metadata={"Date": None, "Creator": None})
     return file.getvalue()
 
 

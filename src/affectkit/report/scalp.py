@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
-from scipy.interpolate import RBFInterpolator
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from affectkit.evaluation.results import flat_header
 from affectkit.report.plots import COLOURS, HALF, WIDE, heat, new_figure
@@ -15,7 +15,8 @@ from affectkit.signals.eeg.montage import flat_positions
 
 FEWEST_FOR_A_MAP = 6
 PIXELS = 48
-RADIUS = 1.05
+RADIUS, TOP, SPACING = 1.05, 1.22, 2.45
+SMOOTHING = 1e-6
 
 
 def scalp_maps(data: pd.DataFrame, unit: str) -> Figure:
@@ -32,27 +33,46 @@ def scalp_maps(data: pd.DataFrame, unit: str) -> Figure:
         return heat(flat_header(data).T, ".2f", **colours)
     line = np.linspace(-RADIUS, RADIUS, PIXELS)
     grid = np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)
-    images = RBFInterpolator(places[known], values[known], kernel="linear", smoothing=1e-6)(grid)
+    images = interpolated(places[known], values[known], grid).T.reshape(-1, PIXELS, PIXELS)
 
     rows = len(data.columns.unique(0)) if nested else 1
     columns = data.shape[1] // rows
     side = min(2.5, (WIDE - 1) / columns)
     figure = new_figure(1 + side * columns, 0.35 + side * rows)
-    panels = figure.subplots(rows, columns, squeeze=False)
-    for place, (axes, title) in enumerate(zip(panels.flat, data.columns, strict=True)):
-        image = images[:, place].reshape(PIXELS, PIXELS)
-        extent = (-RADIUS, RADIUS) * 2
+    # All heads share one set of axes, since making axes takes longer than drawing a map.
+    axes = figure.add_subplot()
+    centres = SPACING * np.array([(column, -row) for row, column in np.ndindex(rows, columns)])
+    for image, centre in zip(images, centres, strict=True):
+        extent = tuple(np.add.outer(centre, (-RADIUS, RADIUS)).flat)
         drawn = axes.imshow(
             image, origin="lower", extent=extent, interpolation="bilinear", **colours
         )
-        drawn.set_clip_path(_head(axes, places[known]))
-        if place < columns:
-            axes.set_title(title[1] if nested else title, fontsize=9)
-        if nested and place % columns == 0:
+        drawn.set_clip_path(Path.circle(centre, RADIUS), axes.transData)
+    _heads(axes, centres, places[known])
+    for (x, _), title in zip(centres[:columns], data.columns, strict=False):
+        axes.text(x, TOP + 0.1, title[1] if nested else title, ha="center", va="bottom")
+    for (_, y), title in zip(centres[::columns], data.columns[::columns], strict=True):
+        if nested:
             words = textwrap.fill(title[0], round(13 * side), break_long_words=False)
-            axes.text(-1.2, 0, words, rotation=90, ha="right", va="center", ma="center")
-    figure.colorbar(drawn, ax=panels, label=unit, shrink=0.8 / rows**0.5)
+            axes.text(-1.2, y, words, rotation=90, ha="right", va="center", ma="center")
+    figure.colorbar(drawn, ax=axes, label=unit, shrink=0.8 / rows**0.5, pad=0.03)
     return figure
+
+
+def interpolated(places: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Values (places, maps) at the `wanted` places: a constant plus a cone around each place.
+
+    SciPy's `RBFInterpolator` gives the same, but takes longer to load than a report to draw.
+    """
+
+    def cones(points: np.ndarray) -> np.ndarray:
+        gaps = np.linalg.norm(points[:, None] - places, axis=2)
+        return np.column_stack([gaps, np.ones(len(points))])
+
+    # The cones' weights add up to nothing. Two electrodes may share a place, hence the smoothing.
+    system = np.vstack([cones(places), np.r_[np.ones(len(places)), 0]])
+    system -= np.diag(np.r_[np.full(len(places), SMOOTHING), 0])
+    return cones(wanted) @ np.linalg.solve(system, np.pad(values, ((0, 1), (0, 0))))
 
 
 def connections(data: pd.DataFrame) -> Figure:
@@ -61,7 +81,7 @@ def connections(data: pd.DataFrame) -> Figure:
     places = dict(zip(names, flat_positions(names), strict=True))
     figure = new_figure(HALF, HALF)
     axes = figure.add_subplot(aspect="equal")
-    _head(axes, np.array(list(places.values())))
+    _heads(axes, np.zeros((1, 2)), np.array(list(places.values())))
     widths = 3 * data["weight"].abs() / data["weight"].abs().max()
     for first, second, width in zip(data["first"], data["second"], widths, strict=True):
         axes.plot(
@@ -75,10 +95,13 @@ def connections(data: pd.DataFrame) -> Figure:
     return figure
 
 
-def _head(axes: Any, places: np.ndarray) -> Circle:
-    outline = axes.add_patch(Circle((0, 0), RADIUS, fill=False, linewidth=0.8))
-    axes.plot([-0.14, 0, 0.14], [RADIUS - 0.01, RADIUS + 0.14, RADIUS - 0.01], "k", linewidth=0.8)
-    axes.plot(*places.T, "k.", markeredgewidth=0, markersize=3.5 if len(places) <= 32 else 1.8)
-    axes.set(xlim=(-1.15, 1.15), ylim=(-1.1, 1.22))
+def _heads(axes: Any, centres: np.ndarray, places: np.ndarray) -> None:
+    nose = Path([(-0.14, RADIUS - 0.01), (0, RADIUS + 0.14), (0.14, RADIUS - 0.01)])
+    head = Path.make_compound_path(Path.circle(radius=RADIUS), nose)
+    outlines = Path.make_compound_path(*(Path(head.vertices + at, head.codes) for at in centres))
+    axes.add_artist(PathPatch(outlines, fill=False, linewidth=0.8))
+    dots = (centres[:, None] + places).reshape(-1, 2)
+    axes.plot(*dots.T, "k.", markeredgewidth=0, markersize=3.5 if len(places) <= 32 else 1.8)
+    right, bottom = centres[-1]
+    axes.set(xlim=(-1.15, right + 1.15), ylim=(bottom - 1.1, TOP))
     axes.set_axis_off()
-    return outline
