@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 
 from affectkit.features.blocks import Block
 from affectkit.features.eeg.tangent import SHRINKAGES, tangent_block
-from affectkit.models.auto.ridge import ridge_path, univariate_average, with_intercept
+from affectkit.models.auto.ridge import inverse_root, ridge_path, univariate_average, with_intercept
 
 
 @given(st.integers(1, 60), st.integers(2, 8), st.integers(0, 99))
@@ -46,3 +46,34 @@ def test_screening_finds_one_column_among_thousands_and_leaves_groups_out_exactl
     own = groups == 0
     (without,), _ = univariate_average(design[~own], targets[~own], groups[~own])
     np.testing.assert_allclose(held_out[own], design[own] @ without, atol=1e-8)
+
+
+@given(st.integers(2, 90), st.integers(0, 99))
+def test_groups_of_any_sizes_are_left_out_exactly(columns, seed):
+    random = np.random.default_rng(seed)
+    design = with_intercept(random.standard_normal((60, columns)) / columns**0.5)
+    targets, groups = random.standard_normal((60, 1)), random.choice([3, 4, 9, 9, 20], 60)
+    (held_out,) = ridge_path(design, targets, groups, [0.3])[1]
+    for own in groups == np.unique(groups)[:, None]:
+        ridge = Ridge(0.3, fit_intercept=False).fit(design[~own], targets[~own, 0])
+        np.testing.assert_allclose(held_out[own, 0], ridge.predict(design[own]), atol=1e-7)
+
+
+@given(st.integers(1, 130), st.integers(0, 99))
+def test_the_inverse_root_inverts(size, seed):
+    factors = np.random.default_rng(seed).standard_normal((2, size, size))
+    matrices = factors @ factors.mT + np.eye(size)
+    root = inverse_root(matrices)
+    np.testing.assert_allclose(root @ root.mT, np.linalg.inv(matrices), atol=1e-9)
+
+
+def test_single_precision_holds_with_copied_columns_and_a_rare_class():
+    random = np.random.default_rng(0)
+    design = np.tile(random.standard_normal((600, 4)), 150) / 600**0.5
+    design, targets = with_intercept(design), random.standard_normal((600, 2))
+    design[0] *= 300**0.5
+    single, double = (
+        ridge_path(design.astype(kind), targets, np.arange(600) % 20, [0.03])[1]
+        for kind in ("f4", "f8")
+    )
+    np.testing.assert_allclose(single, double, atol=0.01)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,9 @@ from affectkit.study.targets import Target
 from affectkit.study.trace_targets import TraceTarget
 from affectkit.workers import Workers
 
+# Each trial is thinned by itself, so one fold can do it for all.
+_THINNING = Lock()
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -39,6 +43,7 @@ class Problem:
     skewed: np.ndarray | None = None
     delayed: Mapping[float, np.ndarray] = field(default_factory=dict)
     delay_s: float | None = None
+    _thinned: dict[int, tuple[Features, np.ndarray]] = field(default_factory=dict, init=False)
 
     @property
     def labelled(self) -> np.ndarray:
@@ -79,6 +84,15 @@ class Problem:
                 "A fold has no trial to train on that holds this model's inputs. Record more "
                 "people, or choose another --hold-out."
             )
+        columns = sum(block.flat.shape[1] for block in self.features.blocks.values())
+        trials = len(self.trials_of(rows))
+        is_windowed = trials < rows.sum() and not self.delayed
+        if is_windowed and (most := self.model.windows_needed(trials, columns)):
+            with _THINNING:
+                if most not in self._thinned:
+                    self._thinned[most] = self.features.thinned(most)
+            features, kept = self._thinned[most]
+            return Training(features.take(rows[kept]), self.labels[kept][rows[kept]])
         return Training(self.features.take(rows), self.labels[rows])
 
 

@@ -1,5 +1,6 @@
 """The `Features` type: named blocks with labelled axes, over one shared list of rows."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
@@ -10,7 +11,7 @@ import pandas as pd
 
 from affectkit.displays import Displayed
 from affectkit.errors import listed
-from affectkit.features.storage import allocate, pieces, take_rows
+from affectkit.features.storage import allocate, pieces, slices, take_rows
 from affectkit.study.notes import Note, told
 
 Level = Literal["person", "stimulus", "row"]
@@ -44,7 +45,7 @@ class Block:
 
     @property
     def flat(self) -> np.ndarray:
-        return self.values.reshape(len(self.values), int(np.prod(self.values.shape[1:])))
+        return self.values.reshape(len(self.values), math.prod(self.values.shape[1:]))
 
     @property
     def labels(self) -> list[tuple[str, ...]]:
@@ -55,7 +56,12 @@ class Block:
     def present(self) -> np.ndarray:
         """Which rows hold any value."""
         flat = self.flat
-        return np.concatenate([~np.isnan(flat[piece]).all(axis=1) for piece in pieces(flat)])
+        # The first column settles it for most rows.
+        present = ~np.isnan(flat[:, :1]).all(axis=1)
+        doubtful = np.flatnonzero(~present)
+        for some in slices(len(doubtful), flat.shape[1]):
+            present[doubtful[some]] = ~np.isnan(flat[doubtful[some]]).all(axis=1)
+        return present
 
     def select(self, axis: str, labels: Sequence[str]) -> Self:
         """Keep these labels of one axis, in this order."""
@@ -140,6 +146,24 @@ class Features(Displayed):
         }
         return replace(self, rows=self.rows.iloc[first].reset_index(drop=True), blocks=blocks)
 
+    def thinned(self, most: int) -> tuple[Self, np.ndarray]:
+        """At most `most` evenly spaced windows of each trial, shifted so that they keep its mean.
+
+        Also gives the positions of those windows.
+        """
+        first = first_rows(self.trial_ids)
+        counts = np.diff(first, append=len(self))[:, None]
+        kept = np.unique(first[:, None] + counts * (2 * np.arange(most) + 1) // (2 * most))
+        some, trial = self.take(kept), np.searchsorted(first, kept, side="right") - 1
+        for name, block in some.blocks.items():
+            means = mean_of_runs(self[name].values, first)
+            own = mean_of_runs(block.values, first_rows(trial))
+            for piece in pieces(block.values):
+                wanted, found = means[trial[piece]], own[trial[piece]]
+                shifted = block.values[piece] + (wanted - found)
+                block.values[piece] = np.where(np.isnan(found), wanted, shifted)
+        return some, kept
+
     def to_frame(self) -> pd.DataFrame:
         """A row per trial or window: its `facts`, and a column per feature, as `de_alpha_F3`."""
         rows, tables = self.rows.drop(columns=["study", "trial_id"]), []
@@ -180,8 +204,12 @@ def mean_of_runs(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     )
     for start, stop in pairwise(cuts):
         part, starts = values[bounds[start] : bounds[stop]], first[start:stop] - bounds[start]
-        known = ~np.isnan(part)
-        sums = np.add.reduceat(np.where(known, part, 0), starts)
+        sums = np.add.reduceat(part, starts)
+        counts = np.diff(starts, append=len(part)).reshape(-1, *[1] * (values.ndim - 1))
+        if np.isnan(sums).any():
+            known = ~np.isnan(part)
+            sums = np.add.reduceat(np.where(known, part, 0), starts)
+            counts = np.add.reduceat(known, starts, dtype=values.dtype)
         with np.errstate(invalid="ignore"):
-            means[start:stop] = sums / np.add.reduceat(known, starts, dtype=values.dtype)
+            means[start:stop] = sums / counts
     return means

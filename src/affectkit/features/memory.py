@@ -5,17 +5,18 @@ gives too poor a covariance for any later averaging to mend, and a model that le
 features fits its probabilities to them.
 """
 
-from collections import deque
 from dataclasses import replace
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from affectkit.features.blocks import Block, Features
+from affectkit.features.blocks import Block, Features, first_rows
 from affectkit.features.extraction import Extracted
 from affectkit.features.recipe import Recipe
 from affectkit.features.storage import allocate
 
 SAME_TIME_S = 1e-6
+ROWS_AT_ONCE = 64
 # The logarithm of a mean covariance tells more than the mean of short windows' logarithms.
 AVERAGED_INSTEAD = {"log_covariance": "covariance"}
 TIME_AXES = {"step", "sample", "time_ms"}
@@ -25,24 +26,25 @@ class RunningMean:
     """The mean of the rows that started in the last `memory_s`. What a row lacks stays missing.
 
     >>> mean = RunningMean(1)
-    >>> [mean.add(at, np.array([one])).item() for at, one in enumerate([2, 4, np.nan, 8])]
-    [2.0, 3.0, nan, 8.0]
+    >>> mean.add(np.arange(3), np.c_[[2, 4, np.nan]]).ravel(), mean.add(np.r_[3], np.c_[[8.0]])
+    (array([ 2.,  3., nan]), array([[8.]]))
     """
 
     def __init__(self, memory_s: float) -> None:
-        self._memory_s = memory_s
-        self._rows: deque[tuple[float, np.ndarray, np.ndarray]] = deque()
-        self._sum = self._count = np.zeros(())
+        self._reach_s = memory_s + SAME_TIME_S
+        self._starts_s, self._rows = np.empty(0), np.empty(0, np.float32)
 
-    def add(self, start_s: float, row: np.ndarray) -> np.ndarray:
-        while self._rows and start_s - self._rows[0][0] > self._memory_s + SAME_TIME_S:
-            _, values, known = self._rows.popleft()
-            self._sum, self._count = self._sum - values, self._count - known
-        known = np.isfinite(row)
-        values = np.where(known, row, np.float64(0))
-        self._rows.append((start_s, values, known))
-        self._sum, self._count = self._sum + values, self._count + known
-        return np.where(known, self._sum / np.maximum(self._count, 1), row)
+    def add(self, starts_s: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Take the next rows, shape (rows, columns), and give the mean at each."""
+        recent = self._starts_s >= starts_s[0] - self._reach_s
+        self._starts_s = np.r_[self._starts_s[recent], starts_s]
+        self._rows = np.vstack([self._rows[recent], rows]) if recent.any() else rows
+        weights = np.tri(len(rows), len(self._rows), recent.sum(), rows.dtype)
+        weights *= self._starts_s >= starts_s[:, None] - self._reach_s
+        if (known := np.isfinite(self._rows)).all():
+            return weights / weights.sum(axis=1, keepdims=True) @ self._rows
+        means = weights @ np.where(known, self._rows, 0) / np.maximum(weights @ known, 1)
+        return np.where(known[-len(rows) :], means, rows)
 
 
 class Memory:
@@ -50,23 +52,25 @@ class Memory:
 
     def __init__(self, memory_s: float) -> None:
         self._memory_s = memory_s
-        self._means: dict[str, tuple[float, RunningMean]] = {}
+        self._means: dict[str, tuple[int, RunningMean]] = {}
 
     def averaged(self, windows: Features, trusted: Features | None = None) -> Features:
         """A value that `trusted` lacks is left as it is, and is not remembered."""
         if not self._memory_s:
             return windows
         trusted = windows if trusted is None else trusted
-        times = windows.rows[["trial_id", "start_s"]].to_numpy()
+        trials, starts_s = windows.trial_ids, windows.rows["start_s"].to_numpy()
+        cuts = np.union1d(first_rows(trials), np.r_[: len(trials) : ROWS_AT_ONCE, len(trials)])
         blocks = dict(windows.blocks)
         for name in (name for name, block in blocks.items() if can_average(block)):
-            own, values = blocks[name].values, allocate(blocks[name].values.shape)
-            for row, (trial, start_s) in enumerate(times):
-                if name not in self._means or self._means[name][0] != trial:
-                    self._means[name] = trial, RunningMean(self._memory_s)
-                mean = self._means[name][1].add(start_s, trusted[name].values[row])
-                values[row] = np.where(np.isnan(mean), own[row], mean)
-            blocks[name] = replace(blocks[name], values=values)
+            own, given = blocks[name].flat, trusted[name].flat
+            values = allocate(own.shape)
+            for some in starmap(slice, pairwise(cuts)):
+                if name not in self._means or self._means[name][0] != trials[some.start]:
+                    self._means[name] = trials[some.start], RunningMean(self._memory_s)
+                values[some] = self._means[name][1].add(starts_s[some], given[some])
+                np.copyto(values[some], own[some], where=np.isnan(values[some]))
+            blocks[name] = replace(blocks[name], values=values.reshape(blocks[name].values.shape))
         return replace(windows, blocks=blocks)
 
 

@@ -33,11 +33,14 @@ def allocate(shape: tuple[int, ...], dtype: type | np.dtype = np.float32) -> np.
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
-def pieces(values: np.ndarray, count: int | None = None) -> Iterator[slice]:
-    """Cut `count` rows like those of `values` into slices that are cheap to copy."""
-    step = max(1, VALUES_AT_ONCE // max(1, math.prod(values.shape[1:])))
-    count = len(values) if count is None else count
+def slices(count: int, width: int) -> Iterator[slice]:
+    """Cut `count` rows of `width` values each into slices that are cheap to copy."""
+    step = max(1, VALUES_AT_ONCE // max(1, width))
     return (slice(start, start + step) for start in range(0, max(count, 1), step))
+
+
+def pieces(values: np.ndarray) -> Iterator[slice]:
+    return slices(len(values), math.prod(values.shape[1:]))
 
 
 def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

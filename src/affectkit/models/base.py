@@ -109,6 +109,10 @@ class Model(ABC):
             return self
         return self.adapt(recordings, labels if self.task.calibration.uses_labels else None)
 
+    def windows_needed(self, trials: int, columns: int) -> int | None:
+        """How many of each trial's windows `fit` needs, if they keep its mean. None is all."""
+        return None
+
     @abstractmethod
     def fit(self, training: Training) -> None:
         """Learn from one fold. Any validation is split from it by whole people or trials."""

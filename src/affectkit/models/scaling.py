@@ -13,13 +13,13 @@ def column_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     A spread that is only rounding error counts as 0.
     """
-    known = ~np.isnan(values)
-    complete = known.all()
+    count, total, lost = len(values), values.sum(axis=0, dtype=np.float64), None
+    if np.isnan(total).any():
+        lost = np.isnan(values)
+        count, total = count - lost.sum(axis=0), np.where(lost, 0, values).sum(0, np.float64)
     with np.errstate(invalid="ignore", divide="ignore"):
-        count = known.sum(axis=0)
-        filled = values if complete else np.where(known, values, 0)
-        mean = (filled.sum(axis=0, dtype=np.float64) / count).astype(values.dtype)
-        centred = values - mean if complete else np.where(known, values - mean, 0)
+        mean = (total / count).astype(values.dtype)
+        centred = values - mean if lost is None else np.where(lost, 0, values - mean)
         spread = np.sqrt(np.einsum("i...,i...->...", centred, centred) / count).astype(values.dtype)
     return mean, np.where(spread <= 1e-6 * np.abs(mean), 0, spread)
 

@@ -22,7 +22,15 @@ from affectkit.models.auto.encodings import (
     without_late_waveform,
 )
 from affectkit.models.auto.random_effects import less_means, share_to_subtract, with_means
-from affectkit.models.auto.ridge import INTERCEPT, discriminant, ridge_path, univariate_average
+from affectkit.models.auto.ridge import (
+    INTERCEPT,
+    apply,
+    discriminant,
+    is_wide,
+    linear_kernel,
+    ridge_path,
+    univariate_average,
+)
 from affectkit.models.auto.stacking import (
     LEAST_WEIGHT,
     bias_for_mix,
@@ -30,7 +38,7 @@ from affectkit.models.auto.stacking import (
     stacking_weights,
     worth_weighing,
 )
-from affectkit.models.auto.views import View, apart, side_by_side
+from affectkit.models.auto.views import Design, View, apart, side_by_side
 from affectkit.models.base import Model, Training
 from affectkit.models.calibration import UNCENTRED
 from affectkit.models.scaling import class_weights
@@ -46,6 +54,7 @@ INNER_FOLDS = 30
 MOST_RBF_COLUMNS = 100
 # Windows of a trial are averaged for fitting, unless that leaves fewer rows than this.
 FEWEST_ROWS = 200
+SAMPLED_WINDOWS, MANY_COLUMNS = 4, 1000
 # With this many labelled trials, the new person's own model gets a weight of one half.
 HALF_TRUST_TRIALS = 50
 LEAST_SCALE = 0.1
@@ -93,6 +102,10 @@ class Auto(Model):
             blocks |= uncentred_copies(blocks)
         return replace(features, blocks=blocks)
 
+    def windows_needed(self, trials: int, columns: int) -> int | None:
+        """Trial means are fitted, and single windows only show how much noisier they are."""
+        return SAMPLED_WINDOWS if trials >= FEWEST_ROWS and columns > MANY_COLUMNS else None
+
     def fit(self, training: Training) -> None:
         self.light = LightEffect.fit(training.features)
         training = replace(training, features=self.without_light(training.features))
@@ -114,6 +127,7 @@ class Auto(Model):
             self.weights = self.weights * (1 - 1 / np.maximum(trials, 2))
         self.training, self.views = training, list(_views(features))
         self.runs: dict[bytes, Runs] = {}
+        self.designs: dict[tuple[View, bytes], Design] = {}
         self.experts = [expert for view in self.views for expert in self._experts(view)]
         self.joint_experts: dict[tuple[View, ...], Expert] = {}
         self.mix = np.average(self.targets, axis=0, weights=self.shares)
@@ -216,6 +230,18 @@ class Auto(Model):
         self.runs[key] = Runs(of_row, targets, weights, inner_groups(rows, INNER_FOLDS), people)
         return self.runs[key]
 
+    def _design(self, view: View, values: np.ndarray, present: np.ndarray) -> Design:
+        """The weighted rows of a view's runs. The joint expert finds them here again."""
+        if (key := (view, present.tobytes())) in self.designs:
+            return self.designs[key]
+        runs = self._runs(present)
+        pooled = view.pooled(values, runs.of_row)
+        if self.demeaning:
+            pooled[:, :-1] = less_means(pooled[:, :-1], runs.people, self.demeaning)
+        pooled *= np.sqrt(runs.weights, dtype=np.float32)[:, None]
+        design = Design(pooled, linear_kernel(pooled) if is_wide(pooled) else None)
+        return self.designs.setdefault(key, design) if view.components is None else design
+
     def _expert(self, views: Sequence[View], single_columns: bool = False) -> Expert:
         features = self.training.features
         presence = np.array([features[view.block].present for view in views])
@@ -224,14 +250,13 @@ class Auto(Model):
         views = [views[at] for at in np.argsort(presence.sum(axis=1), kind="stable")]
         values = [_rows_of(features[view.block], present) for view in views]
         run, targets, weights, groups, people = self._runs(present)
-        designs = [view.pooled(own, run) for view, own in zip(views, values, strict=True)]
-        widths, pooled = [design.shape[1] - 1 for design in designs], side_by_side(designs)
-        del designs
+        designs = [
+            self._design(view, own, present) for view, own in zip(views, values, strict=True)
+        ]
+        widths = [design.values.shape[1] - 1 for design in designs]
+        pooled, kernel = side_by_side(designs)
         root = np.sqrt(weights, dtype=np.float32)[:, None]
-        if self.demeaning:
-            pooled[:, :-1] = less_means(pooled[:, :-1], people, self.demeaning)
-        pooled *= root
-        coefficients, unseen = ridge_path(pooled, targets * root, groups, PENALTIES)
+        coefficients, unseen = ridge_path(pooled, targets * root, groups, PENALTIES, kernel)
         unseen /= root
         if self.task.categories:
             lda_transform, bias = discriminant(unseen, targets, weights)
@@ -250,7 +275,7 @@ class Auto(Model):
         held_out[:, present] = with_means(unseen, people, self.demeaning)[:, run]
         if len(pooled) < len(run):
             # A single window is noisier than its run's mean, and its probability must show that.
-            of_runs = with_means(pooled @ coefficients / root, people, self.demeaning)
+            of_runs = with_means(apply(pooled, coefficients) / root, people, self.demeaning)
             held_out[:, present] -= of_runs[:, run]
             for (view, slopes), own in zip(terms, values, strict=True):
                 held_out[:, present] += view.scores(own, slopes)

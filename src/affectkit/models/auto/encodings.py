@@ -78,8 +78,11 @@ def without_late_waveform(features: Features) -> Features:
     spans = features.spans
     others = [name for name in features.blocks if name.removesuffix(UNCENTRED) != "evoked"]
     if "evoked" in features.blocks and others and len(spans):
-        spans = spans[spans["trial_id"].isin(features.trial_ids) & (spans["modality"] == "eeg")]
-        if (spans["end_s"] - spans["onset_s"]).median() > LONGEST_EVENT_S:
+        trial_id, modality, onset_s, end_s = (
+            spans[name].to_numpy() for name in ("trial_id", "modality", "onset_s", "end_s")
+        )
+        own = np.isin(trial_id, features.trial_ids) & (modality == "eeg")
+        if own.any() and np.median((end_s - onset_s)[own]) > LONGEST_EVENT_S:
             return features.only(others)
     return features
 

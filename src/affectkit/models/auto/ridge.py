@@ -1,60 +1,131 @@
 """Linear models with their leave-one-group-out predictions, each from a single fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit
+
+from affectkit.features.storage import slices
 
 # Rows have a length of about 1, so a constant column this large is a nearly unpenalised intercept.
 INTERCEPT = 3.0
 MOST_EXPLAINED = 0.95
+SMALL_MATRIX = 24
 
 
 def with_intercept(design: np.ndarray) -> np.ndarray:
     return np.hstack([design, np.full((len(design), 1), INTERCEPT, design.dtype)])
 
 
+def apply(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """`design @ coefficients` of shape (..., columns, outputs), in one pass over the design."""
+    return np.tensordot(coefficients.mT, design, (-1, 1)).mT
+
+
+def is_wide(design: np.ndarray) -> bool:
+    """Whether the rows' Gram matrix is the quicker one to factorise."""
+    return 3 * design.shape[1] > 2 * len(design)
+
+
+def linear_kernel(design: np.ndarray) -> np.ndarray:
+    """Without the last column: the intercept is so large that it would cost a digit."""
+    return design[:, :-1] @ design[:, :-1].T
+
+
 def ridge_path(
-    design: np.ndarray, targets: np.ndarray, groups: np.ndarray, penalties: Sequence[float]
+    design: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray,
+    penalties: Sequence[float],
+    kernel: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit `targets` (rows, outputs) on `design` (rows, columns).
 
     Returns the coefficients, shape (penalties, columns, outputs), and what each row would be
-    predicted as with its whole group left out, shape (penalties, rows, outputs). The smaller of
-    the two Gram matrices is factorised, so the cost grows linearly in the larger dimension.
+    predicted as with its whole group left out, shape (penalties, rows, outputs). The cost grows
+    linearly in the larger dimension.
+    Give the design's `linear_kernel` where that is at hand.
     """
-    wide = design.shape[1] > len(design)
-    variances, vectors = np.linalg.eigh(
-        (design @ design.T if wide else design.T @ design).astype("f8")
-    )
-    variances = np.maximum(variances, 0)
-    components = vectors * np.sqrt(variances) if wide else design @ vectors.astype(design.dtype)
+    if not is_wide(design):
+        return _by_columns(design, targets, groups, np.array(penalties))
+    kernel = linear_kernel(design) if kernel is None else kernel
+    fits = [
+        _by_rows(kernel, design[:, -1:], targets, groups, np.array(penalties)[some])
+        for some in slices(len(penalties), kernel.size)
+    ]
+    duals, held_out = map(np.concatenate, zip(*fits, strict=True))
+    # One pass over the design serves all penalties.
+    return np.tensordot(duals, design, (1, 0)).mT, held_out
 
-    damped = variances + np.reshape(penalties, (-1, 1))
-    loadings = (components.T @ targets.astype(components.dtype)) / damped[..., None]
-    residuals = targets - components @ loadings.astype(components.dtype)
-    if wide:
-        duals = residuals / np.reshape(penalties, (-1, 1, 1))
-        # One pass over the design serves all penalties.
-        coefficients = np.tensordot(duals.astype(design.dtype), design, (1, 0)).mT
-    else:
-        coefficients = vectors @ loadings
 
-    held_out = np.empty(residuals.shape)
-    for group in np.unique(groups):
-        rows = np.flatnonzero(groups == group)
-        errors = _errors_without(components[rows].astype(np.float64), damped, residuals[:, rows])
+def _by_rows(
+    kernel: np.ndarray,
+    last: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray,
+    penalties: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A group's errors are its dual coefficients over its block of the inverse kernel."""
+    damped, diagonal = np.repeat(kernel[None], len(penalties), axis=0), np.arange(len(kernel))
+    damped[:, diagonal, diagonal] += penalties[:, None]
+    root = inverse_root(damped)
+    solved = (root @ (root.mT @ np.hstack([targets, last], dtype=root.dtype))).astype("f8")
+    # The design's `last` column joins the inverse by the Sherman-Morrison formula.
+    along = last.T @ solved
+    update = solved[..., -1:] / np.sqrt(1 + along[..., -1:])
+    duals = solved[..., :-1] - solved[..., -1:] * along[..., :-1] / (1 + along[..., -1:])
+    held_out = np.empty(duals.shape)
+    for rows in _alike(groups, len(penalties) * len(kernel)):
+        own, own_update = root[:, rows], update[:, rows]
+        inverse = own @ own.mT - own_update * own_update.mT
+        held_out[:, rows] = targets[rows] - np.linalg.solve(inverse, duals[:, rows])
+    return duals.astype(root.dtype), held_out
+
+
+def _by_columns(
+    design: np.ndarray, targets: np.ndarray, groups: np.ndarray, penalties: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A group's errors solve (I − H)·errors = residuals, where H is its block of the hat matrix."""
+    variances, vectors = np.linalg.eigh((design.T @ design).astype("f8"))
+    components = design @ vectors.astype(design.dtype)
+    damped = np.maximum(variances, 0) + penalties[:, None]
+    loadings = (components.T @ targets.astype(design.dtype)) / damped[..., None]
+    residuals = targets - components @ loadings.astype(design.dtype)
+    held_out, damped = np.empty(residuals.shape), damped[:, None, None]
+    for rows in _alike(groups, 2 * len(penalties) * design.shape[1]):
+        own, left = components[rows].astype("f8"), residuals[:, rows]
+        size, columns = own.shape[1:]
+        if size <= columns:
+            errors = np.linalg.solve(np.eye(size) - (own / damped) @ own.mT, left)
+        else:
+            others = damped * np.eye(columns) - own.mT @ own
+            errors = left + own @ np.linalg.solve(others, own.mT @ left)
         held_out[:, rows] = targets[rows] - errors
-    return coefficients, held_out
+    return vectors @ loadings, held_out
 
 
-def _errors_without(own: np.ndarray, damped: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """Solve (I − H)·errors = residuals, where H is a group's block of the hat matrix."""
-    rows, columns = own.shape
-    if rows <= columns:
-        return np.linalg.solve(np.eye(rows) - (own / damped[:, None]) @ own.T, residuals)
-    others = damped[:, None] * np.eye(columns) - own.T @ own
-    return residuals + own @ np.linalg.solve(others, own.T @ residuals)
+def inverse_root(matrices: np.ndarray) -> np.ndarray:
+    """The upper triangle R with R·Rᵀ = A⁻¹, for positive definite A of shape (..., n, n).
+
+    By halves it is nearly all matrix products. LAPACK is as quick, but SciPy's binding holds the
+    interpreter's lock, and folds run in threads.
+    """
+    if (size := matrices.shape[-1]) <= SMALL_MATRIX:
+        return np.linalg.inv(np.linalg.cholesky(matrices, upper=True))
+    root, half = np.zeros_like(matrices), size // 2
+    first = root[..., :half, :half] = inverse_root(matrices[..., :half, :half])
+    link = first.mT @ matrices[..., :half, half:]
+    second = root[..., half:, half:] = inverse_root(matrices[..., half:, half:] - link.mT @ link)
+    root[..., :half, half:] = -first @ link @ second
+    return root
+
+
+def _alike(groups: np.ndarray, width: int) -> Iterator[np.ndarray]:
+    """The rows of groups of one size, shape (groups, size), as many as fit at `width` a row."""
+    order, sizes = groups.argsort(kind="stable"), np.unique(groups, return_counts=True)[1]
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes):
+        rows = order[starts[sizes == size, None] + np.arange(size)]
+        yield from (rows[some] for some in slices(len(rows), size * width))
 
 
 def discriminant(
@@ -87,34 +158,41 @@ def univariate_average(
     Arguments and results are those of `ridge_path` with one penalty; the last column is the
     intercept. Sums over the rows are all that it needs, so leaving a group out is a subtraction.
     """
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    parts = [_sums(design[rows].astype(np.float64), targets[rows]) for rows in members]
-    totals = [np.sum(sums, axis=0) for sums in zip(*parts, strict=True)]
+    lots = [(rows, _sums(design[rows], targets[rows])) for rows in _alike(groups, design.shape[1])]
+    by_kind = zip(*(own for _, own in lots), strict=True)
+    totals = [sum(part.sum(axis=0) for part in parts) for parts in by_kind]
     held_out = np.zeros(targets.shape)
-    for rows, own in zip(members, parts, strict=True) if len(members) > 1 else ():
-        others = (total - part for total, part in zip(totals, own, strict=True))
-        held_out[rows] = design[rows] @ _coefficients(*others)
-    return _coefficients(*totals)[None], held_out[None]
+    for rows, own in lots if np.ptp(groups) else ():
+        others = (
+            np.subtract(total, part, out=part) for total, part in zip(totals, own, strict=True)
+        )
+        held_out[rows] = design[rows] @ _coefficients(*others).astype(design.dtype).mT
+    return _coefficients(*totals).T[None], held_out[None]
 
 
 def _sums(design: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
-    ones = design[:, -1] / INTERCEPT
-    squares = np.einsum("rc,rc->c", design, design)
-    return ones @ design, squares, targets.T @ design, np.sum(targets**2, axis=0)
+    """For each group of (groups, rows, columns)."""
+    design = design.astype("f8")
+    ones = design[..., -1:] / INTERCEPT
+    squares = np.einsum("grc,grc->gc", design, design)[:, None]
+    return ones.mT @ design, squares, targets.mT @ design, np.sum(targets**2, axis=1)[..., None]
 
 
 def _coefficients(
     sums: np.ndarray, squares: np.ndarray, products: np.ndarray, target_squares: np.ndarray
 ) -> np.ndarray:
-    count, totals = sums[-1] / INTERCEPT, products[:, -1] / INTERCEPT
-    means = sums[:-1] / count
-    products = products[:, :-1] - np.outer(totals, means)
-    slopes = products / (squares[:-1] - count * means**2 + 1e-6)
-    contrasts = max(1, len(totals) - 1)
-    variance = np.sum(target_squares - totals**2 / count) / contrasts + 1e-9
-    unexplained = 1 - np.clip(np.sum(slopes * products, axis=0) / variance, 0, MOST_EXPLAINED)
+    """From sums of shape (..., 1 or outputs, columns) to (..., outputs, columns), in `products`."""
+    count, totals = sums[..., -1:] / INTERCEPT, products[..., -1:] / INTERCEPT
+    means, slopes = sums[..., :-1] / count, products[..., :-1]
+    slopes -= totals * means
+    spreads = squares[..., :-1] - count * means**2 + 1e-6
+    contrasts = max(1, totals.shape[-2] - 1)
+    variance = np.sum(target_squares - totals**2 / count, axis=-2, keepdims=True) / contrasts + 1e-9
+    explained = np.einsum("...oc,...oc->...c", slopes, slopes)[..., None, :] / spreads / variance
+    unexplained = 1 - np.clip(explained, 0, MOST_EXPLAINED)
     # The log Bayes factor by BIC, against prior odds that one of the columns matters.
-    evidence = -(count * np.log(unexplained) + contrasts * np.log(max(count, 1))) / 2
-    chances = expit(evidence - np.log(len(means)))
-    slopes *= chances / unexplained / max(1, chances.sum())
-    return np.column_stack([slopes, -slopes @ means / INTERCEPT]).T
+    evidence = -(count * np.log(unexplained) + contrasts * np.log(count.clip(1))) / 2
+    chances = 1 / (1 + means.shape[-1] * np.exp(-evidence))
+    slopes *= chances / (spreads * unexplained * chances.sum(axis=-1, keepdims=True).clip(1))
+    products[..., -1:] = -slopes @ means.mT / INTERCEPT
+    return products

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from affectkit.features.storage import pieces
-from affectkit.models.auto.ridge import with_intercept
+from affectkit.features.storage import pieces, slices
+from affectkit.models.auto.ridge import apply, is_wide, linear_kernel, with_intercept
 from affectkit.models.scaling import Scaler
 
 MOST_COMPONENTS = 500
@@ -54,32 +54,45 @@ class View:
 
     def pooled(self, values: np.ndarray, runs: np.ndarray) -> np.ndarray:
         """The mean design row of each run; `runs` numbers the rows in rising order."""
+        if runs[-1] + 1 == len(runs):
+            return _joined([self.design(values[piece]) for piece in self._pieces(values)])
         sums = np.zeros((runs[-1] + 1, self.design(values[:1]).shape[1]), np.float32)
         for piece in self._pieces(values):
-            design = self.design(values[piece])
             own, first = np.unique(runs[piece], return_index=True)
-            sums[own[0] : own[-1] + 1] += (
-                design if len(own) == len(design) else np.add.reduceat(design, first)
-            )
-        if len(sums) < len(runs):
-            sums /= np.bincount(runs)[:, None]
+            sums[own[0] : own[-1] + 1] += np.add.reduceat(self.design(values[piece]), first)
+        sums /= np.bincount(runs)[:, None]
         return sums
 
     def scores(self, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        parts = [self.design(values[piece]) @ coefficients for piece in self._pieces(values)]
-        return np.concatenate(parts, axis=-2)
+        return _joined(
+            [apply(self.design(values[one]), coefficients) for one in self._pieces(values)]
+        )
 
     def _pieces(self, values: np.ndarray) -> Iterator[slice]:
-        return pieces(values if self.whitening is None else self.whitening.T, len(values))
+        return slices(len(values), len(self.mean if self.whitening is None else self.whitening))
 
 
-def side_by_side(designs: Sequence[np.ndarray]) -> np.ndarray:
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-2)
+
+
+class Design(NamedTuple):
+    """Rows whose last column is the intercept, and their `kernel` where they are wide."""
+
+    values: np.ndarray
+    kernel: np.ndarray | None
+
+
+def side_by_side(designs: Sequence[Design]) -> Design:
     """One design whose kernel is the mean of these designs' kernels, with one intercept."""
     if len(designs) == 1:
         return designs[0]
-    joint = np.hstack([*(design[:, :-1] for design in designs[:-1]), designs[-1]])
+    joint = np.hstack([*(one.values[:, :-1] for one in designs[:-1]), designs[-1].values])
     joint[:, :-1] *= len(designs) ** -0.5
-    return joint
+    if not is_wide(joint):
+        return Design(joint, None)
+    total = sum(linear_kernel(values) if kernel is None else kernel for values, kernel in designs)
+    return Design(joint, np.divide(total, len(designs)))
 
 
 def apart(coefficients: np.ndarray, widths: Sequence[int]) -> list[np.ndarray]:
