@@ -47,3 +47,10 @@ def test_validation_groups_never_cut_a_trial():
         rows.groupby("trial_id").apply(lambda own: len(set(inner_groups(rows, 3)[own.index]))).max()
         == 1
     )
+
+
+@pytest.mark.parametrize(
+    ("people", "asked", "count"), [(40, None, 40), (41, None, 10), (41, 99, 41)]
+)
+def test_many_people_are_grouped_unless_more_folds_are_asked_for(people, asked, count):
+    assert len(hold_out("subject", design(people, 1), asked)) == count

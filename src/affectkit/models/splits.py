@@ -18,6 +18,8 @@ WITHIN_PERSON = ("session", "trial")
 # Where one at a time would make hundreds of folds.
 DEFAULT_FOLDS = {"stimulus": 10, "subject+stimulus": 5, "trial": 10}
 MOST_COLUMN_FOLDS = 30
+# Among more people, a model loses next to nothing with a tenth of them held out at once.
+MOST_SINGLE_PEOPLE, FOLDS_OF_PEOPLE = 40, 10
 
 
 class Fold(NamedTuple):
@@ -42,6 +44,8 @@ def hold_out(
     if folds is not None and folds < 2:
         raise InputError(f"--folds {folds}: at least 2 are needed.")
     count = folds or DEFAULT_FOLDS.get(kind, None if kind in HOLD_OUTS else MOST_COLUMN_FOLDS)
+    if kind == "subject" and not folds and trials[kind].nunique() > MOST_SINGLE_PEOPLE:
+        count = FOLDS_OF_PEOPLE
     if kind in WITHIN_PERSON:
         return list(_within_people(kind, trials, count))
     keys = [

@@ -50,7 +50,8 @@ def leak(protocol: Protocol) -> str:
 
 def _people(protocol: Protocol, trials: pd.DataFrame, seed: int) -> Iterator[Split]:
     ids = trials.index.to_numpy()
-    for _, train, test in hold_out("subject", trials, protocol.folds, seed):
+    count = protocol.folds or max(2, trials["subject"].nunique())
+    for _, train, test in hold_out("subject", trials, count, seed):
         yield Split(ids[train], NOTHING, ids[test])
 
 
