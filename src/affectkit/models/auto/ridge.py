@@ -160,7 +160,7 @@ def univariate_average(
     """
     lots = [(rows, _sums(design[rows], targets[rows])) for rows in _alike(groups, design.shape[1])]
     by_kind = zip(*(own for _, own in lots), strict=True)
-    totals = [sum(part.sum(axis=0) for part in parts) for parts in by_kind]
+    totals = [np.sum([part.sum(axis=0) for part in parts], axis=0) for parts in by_kind]
     held_out = np.zeros(targets.shape)
     for rows, own in lots if np.ptp(groups) else ():
         others = (
