@@ -12,7 +12,7 @@ from affectkit.evaluation.cross_validation import cross_validate
 from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.problem import make_problem
 from affectkit.evaluation.request import extract_needs
-from affectkit.evaluation.scores import interval_table
+from affectkit.evaluation.scores import Predictions, interval_table
 from affectkit.models.calibration import Calibration
 from affectkit.models.splits import Fold
 
@@ -80,8 +80,13 @@ def against_window(evaluation: Evaluation, folds: Sequence[Fold]) -> pd.DataFram
     """The score of a single window, which is what a live estimate gets."""
     request, trial_s = evaluation.request, evaluation.trial_s
     model = copy(evaluation.models[evaluation.refitted])
-    needs, scores = model.needs(request.inputs), {}
-    for window_s in (one for one in WINDOWS_S if one <= trial_s / 2):
+    needs = model.needs(request.inputs)
+    scores: dict[float, Predictions] = {}
+    lengths_s = [one for one in WINDOWS_S if one <= trial_s / 2]
+    for window_s in lengths_s:
+        # Each length reads the whole study again, and every other one shows the curve's shape.
+        if window_s / 2 in scores and window_s < max(lengths_s):
+            continue
         step_s = max(window_s, trial_s * len(request.study) / MOST_WINDOWS)
         options = evaluation.options.but(window=window_s, step=step_s)
         try:

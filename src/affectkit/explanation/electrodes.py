@@ -1,6 +1,7 @@
 """Where on the scalp the signal is, and whether fewer electrodes would do."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from affectkit.explanation.refits import Refitter, Subset
 from affectkit.features.blocks import Features
 from affectkit.models.regression import label_codes
 from affectkit.models.scaling import Scaler
+from affectkit.models.splits import Fold
 from affectkit.signals.eeg.montage import positions
 
 HEADSETS = {
@@ -20,7 +22,7 @@ HEADSETS = {
     "OpenBCI Cyton": "Fp1 Fp2 C3 C4 P7 P8 O1 O2",
     "Emotiv EPOC": "AF3 F7 F3 FC5 T7 P7 O1 O2 P8 T8 FC6 F4 F8 AF4",
 }
-SIZES = (1, 2, 4, 6, 8, 12, 16, 24, 32)
+SIZES = (1, 2, 4, 6, 8, 12, 16, 32)
 # On the unit sphere: about the step between neighbours of the 10-20 system.
 FURTHEST_STAND_IN = 0.65
 
@@ -74,14 +76,16 @@ def elimination(refitter: Refitter, eeg: Features, entropy: Problem) -> pd.DataF
 
     sizes = [*(size for size in SIZES if size < len(names)), len(names)]
     orders = {fold.name: ranked(fold.train) for fold in refitter.folds}
-    subsets = {
-        (size, fold.name): Subset([fold], orders[fold.name][:size])
-        for fold in refitter.folds
-        for size in sizes
-    }
+    # Folds that chose the same electrodes share the features of those.
+    choosers: dict[tuple[str, ...], list[Fold]] = {}
+    for size, fold in product(sizes, refitter.folds):
+        chosen = names[np.isin(names, orders[fold.name][:size])]
+        choosers.setdefault(tuple(chosen.tolist()), []).append(fold)
+    subsets = {chosen: Subset(folds, chosen) for chosen, folds in choosers.items()}
     scores = refitter.score(subsets, "Fewer electrodes")
-    sizes = [size for size in sizes if all((size, name) in scores for name in orders)]
-    pooled = {size: _pool([one for key, one in scores.items() if key[0] == size]) for size in sizes}
+    failed = {len(chosen) for chosen in subsets.keys() - scores.keys()}
+    sizes = [size for size in sizes if size not in failed]
+    pooled = {n: _pool([one for key, one in scores.items() if len(key) == n]) for n in sizes}
     overall = ranked(entropy.features.trial_ids)
     return interval_table(pooled, "electrodes").assign(
         channels=[",".join(overall[:n]) for n in sizes]
