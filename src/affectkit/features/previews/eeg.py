@@ -51,9 +51,11 @@ def preview_eeg(eeg: EEG, prepared: EEG, spans_s: np.ndarray) -> Preview:
 def _without_drift(eeg: EEG, times_s: np.ndarray) -> list[np.ndarray]:
     edges = block_edges(len(times_s), eeg.rate_hz)
     middles_s = (edges[:-1] + edges[1:]) / 2 / eeg.rate_hz
+    # Many short signals are averaged at once; long ones in turn, which saves memory.
+    lots = np.array_split(eeg.samples_uv, min(eeg.samples_uv.size // 2**20 + 1, len(eeg.channels)))
+    by_block = np.vstack([span_means(lot.T, edges[:-1], edges[1:]).T for lot in lots])
     signals = []
-    for signal in eeg.samples_uv:
-        means = span_means(signal, edges[:-1], edges[1:])
+    for signal, means in zip(eeg.samples_uv, by_block, strict=True):
         known = np.isfinite(means)
         drift = np.interp(times_s, middles_s[known], means[known]) if known.any() else 0
         signals.append((signal - drift).astype(np.float32))

@@ -1,7 +1,6 @@
 """Weigh several predictors by how they did on training people whom they had not seen."""
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 # A small floor on the weights avoids ties between classes when no predictor is any good.
@@ -28,6 +27,8 @@ def stacking_weights(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
     calibrates the probabilities. One output is a standardised rating. `weights` say how many
     independent trials each row is worth.
     """
+    from scipy.optimize import minimize
+
     is_rating = targets.shape[1] == 1
     sizes = np.sqrt(scores.var(axis=2).mean(axis=1) + LEAST_SIZE**2)
     sizes = np.ones(len(scores)) if is_rating else sizes
@@ -91,6 +92,8 @@ def ordinal_logits(
 
     This is the adjacent-category logit model, fitted to held-out `ratings`.
     """
+    from scipy.optimize import minimize
+
     seen, places = np.eye(count)[steps.astype(int)], np.arange(count) - (count - 1) / 2
     totals = weights @ seen + PSEUDOCOUNT
     start = np.log(totals / totals.sum())

@@ -81,13 +81,18 @@ def _draw(
 ) -> None:
     """A line that leaves the picture is not drawn along its edge, where it would look clipped."""
 
+    scale = (limit_rows[1] - limit_rows[0]) / (limits[1] - limits[0])
+
     def row(values: np.ndarray) -> np.ndarray:
-        return np.rint(limit_rows[0] + (values - limits[0]) * np.diff(limit_rows) / np.diff(limits))
+        return np.rint(limit_rows[0] + (values - limits[0]) * scale)
 
     if len(lane.values):
         bottom, top = map(row, envelope(lane.times_s, lane.values, edges_s))
-        rows = np.arange(len(pixels))[:, None]
-        pixels[(rows >= top) & (rows <= bottom)] = _ink(BAD if lane.is_bad else LINE)
+        # A line seldom leaves its own few rows, so only those that it reaches are searched.
+        first = int(max(np.fmin.reduce(top, initial=len(pixels)), 0))
+        stop = int(min(np.fmax.reduce(bottom, initial=-1) + 1, len(pixels)))
+        rows = np.arange(first, stop, dtype=float)[:, None]
+        pixels[first:stop][(rows >= top) & (rows <= bottom)] = _ink(BAD if lane.is_bad else LINE)
     for name, (times_s, values) in lane.dots.items():
         shown = (times_s >= edges_s[0]) & (times_s < edges_s[-1]) & np.isfinite(values)
         columns = np.searchsorted(edges_s, times_s[shown], "right") - 1
@@ -117,12 +122,12 @@ def envelope(
     places = np.searchsorted(times_s, edges_s)
     near = slice(max(places[0] - 1, 0), places[-1] + 1)
     at_edges = np.interp(edges_s, times_s[near], values[near], np.nan, np.nan)
-    holds = np.diff(places) > 0
+    holds = np.flatnonzero(places[1:] > places[:-1])
 
     def extreme(how: np.ufunc) -> np.ndarray:
         found = how(at_edges[:-1], at_edges[1:])
-        if holds.any():
-            found[holds] = how(found[holds], how.reduceat(values[: places[-1]], places[:-1][holds]))
+        if len(holds):
+            found[holds] = how(found[holds], how.reduceat(values[: places[-1]], places[holds]))
         return found
 
     return extreme(np.fmin), extreme(np.fmax)
@@ -137,10 +142,10 @@ def draw_inset(inset: Inset, width: int, height: int) -> np.ndarray:
         _stamp(pixels, y[known].astype(int), x[known].astype(int), 1, CURVE)
         return pixels
     image = Image.fromarray(pixels).copy()
-    for at in np.argsort(inset.is_bad):  # Bad curves lie on top.
-        points = np.c_[x, np.nan_to_num(y[at], nan=height).clip(0, height - 1)].ravel().tolist()
-        if len(x) > 1:
-            ImageDraw.Draw(image).line(points, _ink(BAD if inset.is_bad[at] else CURVE))
+    y, pen = np.nan_to_num(y, nan=height).clip(0, height - 1), ImageDraw.Draw(image)
+    curves = np.stack(np.broadcast_arrays(x, y), axis=-1)
+    for at in np.argsort(inset.is_bad) if len(x) > 1 else ():  # Bad curves lie on top.
+        pen.line(curves[at].ravel().tolist(), _ink(BAD if inset.is_bad[at] else CURVE))
     return np.asarray(image)
 
 
