@@ -6,7 +6,7 @@ import lazy_loader
 
 from affectkit.io.scratch import house_compiled_code
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 house_compiled_code(Path(__file__).parent)
 
