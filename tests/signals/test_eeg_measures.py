@@ -12,6 +12,7 @@ from affectkit.signals.eeg import connectivity, montage, time_domain
 from affectkit.signals.eeg.bands import DEFAULT_BANDS, Band
 from affectkit.signals.eeg.smoothers import linear_dynamic_system, moving_average
 from affectkit.signals.eeg.spectra import wavelet_bands, welch
+from affectkit.signals.eeg.wavelet_kernels import wavelet_level
 from tests.eeg_signals import noise, power_law, sine
 
 SEED_CAP = tuple(
@@ -83,6 +84,41 @@ def test_wavelet_energy_and_entropy_follow_their_formulas():
     squares = pywt.wavedec(samples[0].astype(float), "db4", level=3)[1] ** 2
     expected = [squares.mean() / 8, stats.entropy(squares) - np.log(len(squares))]
     assert_allclose(wavelet_bands(samples, 128, DEFAULT_BANDS)[:, 2, 0], expected, 1e-4)
+
+
+@pytest.mark.parametrize("length", [1, 2, 5, 8, 9, 128, 1001])
+def test_wavelet_level_equals_that_of_pywavelets(length):
+    samples = noise(3, length).astype(np.float32)
+    low, high = map(tuple, np.float32(pywt.Wavelet("db4").filter_bank[:2]))
+    assert_allclose(wavelet_level(samples, low, high), pywt.dwt(samples, "db4"), atol=1e-4)
+
+
+@pytest.mark.parametrize("phase_only", [True, False])
+@pytest.mark.parametrize("seed", range(6))
+def test_coherence_equals_a_plain_convolution_at_any_size(seed, phase_only):
+    random = np.random.default_rng(seed)
+    rate_hz, hop = [(128, 1), (250, 2), (1000, 8)][seed % 3]
+    channels, length = random.integers(2, 20), int(rate_hz * random.uniform(0.3, 3))
+    samples = np.float32(100 + random.normal(0, 10, (channels, length)))
+    usable = random.random(length) < 0.8
+    centred = samples - samples.mean(axis=1, keepdims=True, dtype=float)
+    found = connectivity.coherence(
+        samples[None], rate_hz, DEFAULT_BANDS, usable, phase_only=phase_only
+    )[0]
+
+    def expected_at(frequency_hz):
+        width_s = max(frequency_hz / 2, 2.5) / frequency_hz / (2 * np.pi)
+        reach = int(4 * width_s * rate_hz)
+        times_s = np.arange(-reach, reach + 1) / rate_hz
+        morlet = np.exp(2j * np.pi * frequency_hz * times_s - 0.5 * (times_s / width_s) ** 2)
+        waves = signal.fftconvolve(centred, morlet[None], "same")[:, ::hop][:, usable[::hop]]
+        waves = waves / abs(waves) if phase_only else waves
+        waves /= np.linalg.norm(waves, axis=1, keepdims=True)
+        return abs(waves @ waves.conj().T)
+
+    for own, band in zip(found, DEFAULT_BANDS, strict=True):
+        expected = np.mean([*map(expected_at, connectivity.band_frequencies(band))], axis=0)
+        assert_allclose(own, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("rate_hz", [128, 200, 1000])

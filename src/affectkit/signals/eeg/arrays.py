@@ -26,6 +26,12 @@ def per_signal(
     return np.moveaxis(values.reshape(-1, *samples.shape[:-1]), 0, -2).astype(np.float32)
 
 
+def aligned(size: int, dtype: type) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    spare: np.ndarray = np.empty(size + 16, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
+
+
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     """Divide, giving 0 where a flat signal leaves nothing to divide by.
 

@@ -1,12 +1,12 @@
 """How alike two channels are in a band: correlation, coherence and phase locking."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from affectkit.signals.eeg.arrays import ratio
+from affectkit.signals.eeg.arrays import aligned, ratio
 from affectkit.signals.eeg.bands import Band
 
 # Wavelet coefficients change over about 80 ms, so they are computed at about this rate.
@@ -48,67 +48,58 @@ def coherence(
 
     With `phase_only` every coefficient counts alike, which gives the phase-locking value.
     """
+    from affectkit.signals.eeg.wavelet_kernels import add_cross_spectra, mean_coherence
+
     by_band = [band_frequencies(band) for band in bands]
-    frequencies_hz = np.concatenate(by_band)
-    owner = np.repeat(np.arange(len(bands)), [len(part) for part in by_band])
-    shares = (owner == np.arange(len(bands))[:, None]) / np.bincount(owner)[:, None]
-    banks = _morlet_banks(tuple(frequencies_hz), rate_hz)
-    channels = rows_uv.shape[1]
-    result = np.empty((len(rows_uv), len(bands), channels * channels), np.float32)
-    for index, row in enumerate(rows_uv):
-        in_phase, lagged = np.zeros((2, len(frequencies_hz), channels, channels), np.float32)
-        for parts in _coefficients(row, rate_hz, banks, usable):
-            real, imaginary = parts[:, 0], parts[:, 1]
-            if phase_only:
-                parts /= np.sqrt(real**2 + imaginary**2 + np.float32(1e-30))[:, None]
-            in_phase += real @ real.mT + imaginary @ imaginary.mT
-            lagged += imaginary @ real.mT
-        magnitude = np.sqrt(in_phase**2 + (lagged - lagged.mT) ** 2)
-        result[index] = shares.astype(np.float32) @ correlation(magnitude).reshape(len(owner), -1)
-    return result.reshape(len(rows_uv), len(bands), channels, channels)
-
-
-def _coefficients(
-    row: np.ndarray,
-    rate_hz: float,
-    banks: Sequence[tuple[np.ndarray, np.ndarray]],
-    usable: np.ndarray | None,
-) -> Iterator[np.ndarray]:
-    """Yield the wavelet transform in blocks of time, each (frequencies, 2, channels, reads)."""
-    channels, samples = row.shape
+    taps, lengths = _morlets(tuple(np.concatenate(by_band)), rate_hz)
+    edges = np.cumsum([0, *map(len, by_band)]).tolist()
+    count, channels, samples = rows_uv.shape
     hop = max(round(rate_hz / READ_RATE_HZ), 1)
-    reach = max(bank.shape[1] for _, bank in banks) // 2
-    mean = row.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
-    for first in range(0, samples, READS_PER_BLOCK * hop):
-        stop = min(first + READS_PER_BLOCK * hop, samples)
-        padded = np.zeros((channels, stop - first + 2 * reach), np.float32)
-        inside = row[:, max(first - reach, 0) : stop + reach]
-        lead = max(reach - first, 0)
-        padded[:, lead : lead + inside.shape[1]] = inside - mean
-        reads = len(range(first, stop, hop))
-        parts = np.empty((sum(len(own) for own, _ in banks), 2, channels, reads), np.float32)
-        for own, bank in banks:
-            taps = bank.shape[1]
-            frames = sliding_window_view(padded[:, reach - taps // 2 :], taps, axis=1)
-            frames = frames[:, : stop - first : hop].reshape(-1, taps)
-            parts[own] = (bank @ frames.T).reshape(-1, 2, channels, reads)
-        yield parts if usable is None else parts * usable[first:stop:hop]
+    counted = np.ones(samples, np.float32) if usable is None else usable.astype(np.float32)
+    means = rows_uv.mean(axis=2, keepdims=True, dtype=np.float64).astype(np.float32)
+    result = np.empty((count, len(bands), channels, channels), np.float32)
+    work = aligned(4 * READS_PER_BLOCK * channels, np.float32)
+    for row, mean, own in zip(rows_uv, means, result, strict=True):
+        cross = np.zeros((len(taps), 2, channels, channels), np.float32)
+        for first in range(0, samples, READS_PER_BLOCK * hop):
+            weights = counted[first : first + READS_PER_BLOCK * hop : hop].copy()
+            block, starts = _block(row, mean, first, len(weights), hop, taps.shape[2])
+            add_cross_spectra(block, starts, taps, lengths, weights, phase_only, work, cross)
+        for band, (first, stop) in enumerate(pairwise(edges)):
+            mean_coherence(cross[first:stop], own[band])
+    return result
+
+
+def _block(
+    row: np.ndarray, mean: np.ndarray, first: int, reads: int, hop: int, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some centred samples in one flat array, and where each lag from −`reach` starts in it.
+
+    From such a start follow all channels at the first read, then at the second, and so on.
+    """
+    steps = reads + 2 * reach // hop + 1
+    padded = np.zeros((steps * hop, len(row)), np.float32)
+    inside = row[:, max(first - reach, 0) : first - reach + len(padded)]
+    lead = max(reach - first, 0)
+    padded[lead : lead + inside.shape[1]] = (inside - mean).T
+    block = aligned(padded.size, np.float32)
+    block.reshape(hop, steps, -1)[:] = padded.reshape(steps, hop, -1).swapaxes(0, 1)
+    step, phase = np.divmod(np.arange(2 * reach + 1), hop)
+    return block, (phase * steps + step) * len(row)
 
 
 @lru_cache(maxsize=16)
-def _morlet_banks(
-    frequencies_hz: tuple[float, ...], rate_hz: float
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Wavelets grouped by width: their places, and their cosine and sine as rows of taps."""
-    centres_hz = np.array(frequencies_hz)
+def _morlets(frequencies_hz: tuple[float, ...], rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    """The later half of each wavelet as (frequencies, cosine and sine, taps), and its length."""
+    from affectkit.signals.eeg.wavelet_kernels import TAPS_AT_ONCE
+
+    centres_hz = np.array(frequencies_hz)[:, None]
     widths_s = (wavelet_cycles(centres_hz) / centres_hz).round(9) / (2 * np.pi)
-    banks = []
-    for width_s in np.unique(widths_s):
-        own = np.flatnonzero(widths_s == width_s)
-        reach = int(4 * width_s * rate_hz)
-        times_s = np.arange(-reach, reach + 1) / rate_hz
-        phases = 2 * np.pi * centres_hz[own, None] * times_s
-        bell = np.exp(-0.5 * (times_s / width_s) ** 2)
-        taps = np.stack([np.cos(phases), np.sin(phases)], axis=1) * bell / bell.sum()
-        banks.append((own, taps.reshape(-1, len(times_s)).astype(np.float32)))
-    return banks
+    lengths = (4 * widths_s * rate_hz).astype(int) + 1
+    lags = np.arange(lengths.max() + TAPS_AT_ONCE)
+    bell = np.exp(-0.5 * (lags / rate_hz / widths_s) ** 2) * (lags < lengths)
+    bell[:, 0] /= 2  # The middle belongs to both halves.
+    bell /= 2 * bell.sum(axis=1, keepdims=True)
+    phases = 2 * np.pi * centres_hz * lags / rate_hz
+    taps = np.stack([np.cos(phases) * bell, np.sin(phases) * bell], axis=1)
+    return taps.astype(np.float32), lengths[:, 0]

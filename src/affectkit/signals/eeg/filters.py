@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from affectkit.signals.eeg.arrays import aligned
+
 TILE_VALUES = 2**17  # half a megabyte, which a core's own cache holds
 _PASS_THROUGH = (0.0, 0.0, 0.0, 0.0)
 
@@ -94,8 +96,8 @@ class Tile:
         self.unpack(own)[...] = signals
         self._padded[:margin] = 2 * own[0] - own[1 : margin + 1][::-1]
         self._padded[margin + self.samples :] = 2 * own[-1] - own[::-1][1 : margin + 1]
-        self._work = _aligned(self._padded.size, np.float32).reshape(self._padded.shape)
-        self._state = _aligned(STATE_SIZE, np.float64)
+        self._work = aligned(self._padded.size, np.float32).reshape(self._padded.shape)
+        self._state = aligned(STATE_SIZE, np.float64)
 
     def filtered(self, design: Filter, first: int = 0) -> np.ndarray:
         """Return (samples, lanes), valid from `first` on, in a buffer that the next call reuses."""
@@ -112,12 +114,6 @@ class Tile:
     def unpack(self, by_lane: np.ndarray) -> np.ndarray:
         """View (n, lanes) as (rows, channels, n)."""
         return by_lane[:, : self._lanes].reshape(-1, self.rows, self.channels).transpose(1, 2, 0)
-
-
-def _aligned(size: int, dtype: type) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    spare: np.ndarray = np.empty(size + 16, dtype)
-    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
 
 
 def tiles(signals: np.ndarray) -> Iterator[tuple[slice, Tile]]:

@@ -143,8 +143,11 @@ def wavelet_bands(
     The entropy is relative to that of evenly spread energy, so that neither value grows with
     the length of the signal.
     """
-    from pywt import dwt
+    from pywt import Wavelet
 
+    from affectkit.signals.eeg.wavelet_kernels import wavelet_level
+
+    low, high = map(tuple, np.array(Wavelet("db4").filter_bank[:2], np.float32))
     by_band = [band_levels(band, rate_hz) for band in bands]
     used = sorted({level for levels in by_band for level in levels})
     members = np.array([[level in levels for level in used] for levels in by_band], np.float32)
@@ -152,7 +155,7 @@ def wavelet_bands(
     def measure(signals: np.ndarray) -> np.ndarray:
         energies, entropies = [], []
         for level in range(1, used[-1] + 1):
-            signals, detail = dwt(signals, "db4")
+            signals, detail = wavelet_level(signals, low, high)
             if level in used:
                 squares, count = np.square(detail, out=detail), detail.shape[1]
                 total = squares.sum(axis=1, keepdims=True)
