@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from math import prod
 
 import numpy as np
 
@@ -48,44 +49,32 @@ def coherence(
 
     With `phase_only` every coefficient counts alike, which gives the phase-locking value.
     """
-    from affectkit.signals.eeg.wavelet_kernels import add_cross_spectra, mean_coherence
+    from affectkit.signals.eeg.wavelet_kernels import add_cross_spectra, fill_block, mean_coherence
 
     by_band = [band_frequencies(band) for band in bands]
     taps, lengths = _morlets(tuple(np.concatenate(by_band)), rate_hz)
     edges = np.cumsum([0, *map(len, by_band)]).tolist()
     count, channels, samples = rows_uv.shape
-    hop = max(round(rate_hz / READ_RATE_HZ), 1)
-    counted = np.ones(samples, np.float32) if usable is None else usable.astype(np.float32)
-    means = rows_uv.mean(axis=2, keepdims=True, dtype=np.float64).astype(np.float32)
-    result = np.empty((count, len(bands), channels, channels), np.float32)
+    hop, reach = max(round(rate_hz / READ_RATE_HZ), 1), taps.shape[2]
+    # In this layout, the samples at any one lag from a block's reads lie side by side.
+    shape = (hop, READS_PER_BLOCK + 2 * reach // hop + 1, channels)
+    block = aligned(prod(shape), np.float32)
+    step, phase = np.divmod(np.arange(2 * reach + 1), hop)
+    starts = np.ravel_multi_index((phase, step, 0), shape)
     work = aligned(4 * READS_PER_BLOCK * channels, np.float32)
+    counted = np.ones(samples, bool) if usable is None else usable
+    weights = counted[::hop].astype(np.float32)
+    means = rows_uv.mean(axis=2, dtype=np.float64).astype(np.float32)
+    result = np.empty((count, len(bands), channels, channels), np.float32)
     for row, mean, own in zip(rows_uv, means, result, strict=True):
         cross = np.zeros((len(taps), 2, channels, channels), np.float32)
-        for first in range(0, samples, READS_PER_BLOCK * hop):
-            weights = counted[first : first + READS_PER_BLOCK * hop : hop].copy()
-            block, starts = _block(row, mean, first, len(weights), hop, taps.shape[2])
-            add_cross_spectra(block, starts, taps, lengths, weights, phase_only, work, cross)
+        for first in range(0, len(weights), READS_PER_BLOCK):
+            fill_block(row, mean, first * hop - reach, block.reshape(shape))
+            reads = weights[first : first + READS_PER_BLOCK]
+            add_cross_spectra(block, starts, taps, lengths, reads, phase_only, work, cross)
         for band, (first, stop) in enumerate(pairwise(edges)):
             mean_coherence(cross[first:stop], own[band])
     return result
-
-
-def _block(
-    row: np.ndarray, mean: np.ndarray, first: int, reads: int, hop: int, reach: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Some centred samples in one flat array, and where each lag from −`reach` starts in it.
-
-    From such a start follow all channels at the first read, then at the second, and so on.
-    """
-    steps = reads + 2 * reach // hop + 1
-    padded = np.zeros((steps * hop, len(row)), np.float32)
-    inside = row[:, max(first - reach, 0) : first - reach + len(padded)]
-    lead = max(reach - first, 0)
-    padded[lead : lead + inside.shape[1]] = (inside - mean).T
-    block = aligned(padded.size, np.float32)
-    block.reshape(hop, steps, -1)[:] = padded.reshape(steps, hop, -1).swapaxes(0, 1)
-    step, phase = np.divmod(np.arange(2 * reach + 1), hop)
-    return block, (phase * steps + step) * len(row)
 
 
 @lru_cache(maxsize=16)

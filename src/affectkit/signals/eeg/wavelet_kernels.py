@@ -1,11 +1,14 @@
 """The Numba kernels of the wavelet measures. Numba is slow to import, so import them late."""
 
+from typing import Any
+
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
+from numba.np.unsafe import ndarray
 
 from affectkit.signals.eeg.kernels import kernel
 
 TAPS_AT_ONCE = 7
+to_fixed_tuple: Any = ndarray.to_fixed_tuple
 
 
 @kernel
@@ -32,12 +35,26 @@ def wavelet_level(signals: np.ndarray, low: tuple, high: tuple) -> tuple[np.ndar
 
 
 @kernel
+def fill_block(row: np.ndarray, means: np.ndarray, first: int, block: np.ndarray) -> None:
+    """Copy centred samples from `first` on into (hop, reads, channels); zeros stand outside."""
+    hop, reads, channels = block.shape
+    for phase in range(hop):
+        for read in range(reads):
+            time = first + read * hop + phase
+            block[phase, read] = 0
+            if 0 <= time < row.shape[1]:
+                for channel in range(channels):
+                    block[phase, read, channel] = row[channel, time] - means[channel]
+
+
+@kernel
 def _convolve(
     block: np.ndarray, starts: np.ndarray, taps: np.ndarray, length: int, parts: np.ndarray
 ) -> None:
     """Fill `parts` (2, reads × channels) with one wavelet's real and imaginary coefficients.
 
-    The cosine is even and the sine odd, so one product serves a lag on both sides.
+    `starts` says where each lag starts in the flat `block`. The cosine is even and the sine odd,
+    so one product serves a lag on both sides.
     """
     middle = len(starts) // 2
     parts[:] = 0
@@ -116,7 +133,7 @@ def mean_coherence(cross: np.ndarray, result: np.ndarray) -> None:
         for one in range(channels):
             scales[one] = 1 / np.sqrt(own[0, one, one]) if own[0, one, one] > 0 else 0
         for one in range(channels):
-            for other in range(channels):
+            for other in range(channels):  # Whole rows vectorise, though half of them is empty.
                 size = np.sqrt(own[0, one, other] ** 2 + own[1, one, other] ** 2)
                 result[one, other] += share * size * scales[one] * scales[other]
     for one in range(channels):
