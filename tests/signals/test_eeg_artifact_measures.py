@@ -14,9 +14,9 @@ def change(channels, wave):
         [plain, plain + np.outer([channels.get(one, 0) for one in CHANNELS], wave)]
     )
     found = {
-        "muscle": measures.muscle(both, RATE_HZ, CHANNELS),
+        "muscle": measures.muscle(measures.fast_power(both, RATE_HZ), CHANNELS),
         "eyes": measures.eyes(both, RATE_HZ, CHANNELS),
-        "noise": measures.noise(both, RATE_HZ),
+        "noise": measures.noise(measures.fast_power(both, RATE_HZ)),
     }
     return {name: values[1] - values[0] for name, values in found.items()}
 

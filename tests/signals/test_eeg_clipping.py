@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectkit.signals.eeg.preprocessing.artifacts import block_edges, find_faults
+from affectkit.signals.eeg.preprocessing.artifacts import block_edges, find_faults, peak_to_peak
 from affectkit.signals.eeg.preprocessing.pipeline import clean
 from tests.eeg_signals import brain, measure, noise, recording, sine
 
@@ -33,3 +33,13 @@ def test_coarse_or_repeated_samples_and_pure_tones_are_not_clipped(seed, step, r
     tones = [sine(hz, 20, 256, 4, phase) for hz in (32, 64) for phase in (0, np.pi / 4)]
     signals = np.vstack([coarse, *tones])
     assert not find_faults(signals.astype(np.float32), block_edges(1024, 256)).clipped.any()
+
+
+@given(st.lists(st.floats(-1e6, 1e6, width=32) | st.sampled_from([np.nan, -np.inf]), min_size=80))
+def test_a_blocks_swing_and_gaps_are_those_that_numpy_finds(values):
+    signal, edges = np.array([values], np.float32), np.array([3, 5, 75, len(values)])
+    blocks = [block[np.isfinite(block)] for block in np.split(signal[0], edges[:-1])[1:]]
+    swings = [np.ptp(block) if len(block) else np.nan for block in blocks]
+    np.testing.assert_array_equal(peak_to_peak(signal, edges)[0], swings)
+    gaps = np.diff(edges) - [len(block) for block in blocks]
+    np.testing.assert_array_equal(find_faults(signal, edges).gap_samples[0], gaps)

@@ -9,6 +9,7 @@ from affectkit.errors import InputError
 from affectkit.signals.eeg.bands import DEFAULT_BANDS, Band, bands_at_rate, parse_bands
 from affectkit.signals.eeg.filter_bank import band_statistics, gaussian_entropy
 from affectkit.signals.eeg.filters import butterworth, zero_phase
+from affectkit.signals.eeg.windows import window_statistics
 from tests.eeg_signals import noise
 
 
@@ -34,6 +35,32 @@ def test_covariance_equals_scipy_at_any_shape(rows, channels, length):
     centred = filtered - filtered.mean(axis=-1, keepdims=True)
     found = band_statistics(samples, 128, DEFAULT_BANDS, covariance=True).covariance
     assert_allclose(found, centred @ centred.mT / length, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "past", "length"),
+    [
+        (128, 128, 128),
+        (128, 0, 128),
+        (128, 40, 128),
+        (250, 250, 16),
+        (256, 256, 256),
+        (128, 128, 640),
+    ],
+)
+def test_a_window_is_filtered_with_its_past_and_its_mirror_image(rate_hz, past, length):
+    time_s = np.arange(past + length) / rate_hz
+    drift_and_hum = 4000 + 300 * time_s + 100 * np.sin(2 * np.pi * 50 * time_s)
+    samples = (noise(3, 5, past + length) + drift_and_hum).astype(np.float32)
+    half = rate_hz // 2
+    padded = np.pad(samples, ((0, 0), (0, 0), (max(half - past, 0), half)), "reflect")
+    own = scipy_bands(padded, rate_hz)[..., -half - length : -half]
+    own -= own.mean(axis=-1, keepdims=True)
+    sizes = own.std(axis=-1)
+    scale = sizes[..., None] * sizes[..., None, :]
+    found = window_statistics(samples, rate_hz, DEFAULT_BANDS, past, covariance=True)
+    assert_allclose(found.power, sizes**2, rtol=1e-3)
+    assert_allclose(found.covariance / scale, own @ own.mT / length / scale, atol=1e-3)
 
 
 @pytest.mark.parametrize("rate_hz", [128, 250, 2048])

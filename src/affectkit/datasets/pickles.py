@@ -6,6 +6,7 @@ constructors are not safe to allow: they let a file pass its bytes off as pointe
 
 import codecs
 import io
+import mmap
 import pickle
 import pickletools
 import zipfile
@@ -20,6 +21,8 @@ from affectkit.errors import InputError
 from affectkit.io.files import MEGABYTE, check_size, reading, unpacking_limit
 
 _MOST_UNPACKED_BYTES = 2048 * MEGABYTE
+_BYTES = ("BINSTRING", "BINBYTES", "BINBYTES8", "BYTEARRAY8")
+_FEWEST_MAPPED_BYTES = MEGABYTE
 _OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
 _LENGTH_BYTES = {
     pickletools.TAKEN_FROM_ARGUMENT1: 1,
@@ -30,9 +33,9 @@ _LENGTH_BYTES = {
 
 
 def load_pickle(path: Path) -> Any:
-    """Load a pickle from Python 2 or 3."""
+    """Load a pickle from Python 2 or 3. Large arrays stay on disk until they are used."""
     with reading(path, "benchmark"), path.open("rb") as file:
-        return _unpickle(file)
+        return _unpickle(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), file)
 
 
 def load_npz(path: Path) -> dict[str, Any]:
@@ -52,14 +55,12 @@ def _load_npy(file: io.BytesIO) -> Any:
         npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     )
     if read_header(file)[2].hasobject:
-        return _unpickle(file)
+        return _unpickle(memoryview(file.getvalue()), file)
     file.seek(0)
     array = npy.read_array(file)
-    return (
-        _unpickle(io.BytesIO(array.tobytes()))
-        if array.dtype.kind == "S" and array.size == 1
-        else array
-    )
+    if array.dtype.kind == "S" and array.size == 1:
+        return _unpickle(memoryview(content := array.tobytes()), io.BytesIO(content))
+    return array
 
 
 class _Dtype:
@@ -130,17 +131,18 @@ class _AllowListUnpickler(pickle.Unpickler):
         return lambda *arguments: stand_in(*arguments)
 
 
-def _refuse_false_sizes(file: BinaryIO) -> None:
-    """Refuse a length or a memo index beyond the file, for which Python would set memory aside.
+def _set_aside(content: memoryview, file: BinaryIO) -> tuple[bytes, list[memoryview]]:
+    """The pickle from the file's position on, with its long strings of bytes as separate buffers.
 
-    Unlike `pickletools.genops`, this steps over the arrays' bytes without reading them.
+    Unlike `pickletools.genops`, this steps over the arrays' bytes without reading them. It refuses
+    a length or a memo index beyond the file, for which Python would set memory aside.
     """
-    start, size = file.tell(), file.seek(0, io.SEEK_END)
-    at = frame_end = file.seek(start)
+    size, kept, buffers = len(content), [], []
+    start = at = frame_end = file.tell()
     while (opcode := _OPCODES.get(file.read(1))) and opcode.name != "STOP":
         limit = frame_end if at < frame_end else size
         width = opcode.arg.n if opcode.arg else 0
-        claimed = 0
+        claimed = length = 0
         if width in _LENGTH_BYTES:
             length = int.from_bytes(file.read(_LENGTH_BYTES[width]), "little")
             file.seek(min(length, size), io.SEEK_CUR)
@@ -152,17 +154,23 @@ def _refuse_false_sizes(file: BinaryIO) -> None:
         else:
             number = int.from_bytes(file.read(width), "little")
             claimed = number if opcode.name in ("LONG_BINPUT", "FRAME") else 0
-        at = file.tell()
+        before, at = at, file.tell()
         if opcode.name == "FRAME":
             frame_end = at + claimed
-        if at > limit or claimed > size:
+        if at > limit or claimed > size or length > size:
             raise pickle.UnpicklingError("it claims more than it holds")
-    file.seek(start)
+        if opcode.name in _BYTES and length >= _FEWEST_MAPPED_BYTES and before >= frame_end:
+            kept += [content[start:before], memoryview(pickle.NEXT_BUFFER)]
+            buffers.append(content[at - length : at])
+            start = at
+    return b"".join([*kept, content[start : file.tell()]]), buffers
 
 
-def _unpickle(file: BinaryIO) -> Any:
-    _refuse_false_sizes(file)
-    return _plain(_AllowListUnpickler(file, encoding="bytes").load(), {})
+def _unpickle(content: memoryview, file: BinaryIO) -> Any:
+    """`content` is all of the `file`."""
+    pickled, buffers = _set_aside(content, file)
+    unpickler = _AllowListUnpickler(io.BytesIO(pickled), encoding="bytes", buffers=buffers)
+    return _plain(unpickler.load(), {})
 
 
 def _plain(value: Any, done: dict[int, Any]) -> Any:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from affectkit.signals.body.recording import Body
+from affectkit.signals.eeg.arrays import among
 from affectkit.signals.eeg.preprocessing.settings import OutputMontage
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.face.recording import Face
@@ -39,9 +39,8 @@ def fingerprint(
 
     EEG is taken at the rate and electrodes of the study's `output`, which a copy may not have had.
     """
-    onset_s, end_s = np.clip(
-        [onset_s, np.fmin(onset_s + duration_s, np.inf)], 0, recording.duration_s
-    )
+    end_s = np.inf if np.isnan(duration_s) else onset_s + duration_s
+    onset_s, end_s = (min(max(at_s, 0.0), recording.duration_s) for at_s in (onset_s, end_s))
     with np.errstate(invalid="ignore"):
         found = [landmarks(signal) for signal in _signals(recording, onset_s, end_s, output)]
     return np.vstack([np.empty((0, 2), np.int64), *found])
@@ -55,13 +54,18 @@ def landmarks(signal: np.ndarray) -> np.ndarray:
     at = np.flatnonzero((slope[1:-1] > slope[:-2]) & (slope[1:-1] >= slope[2:])) + 1
     if len(at) < PEAKS:
         return np.empty((0, 2), np.int64)
-    steps = (2 * np.diff(at) + (np.diff(slope[at]) > 0)).astype(np.uint64)
-    runs = sliding_window_view(steps, PEAKS - 1)
-    hashes = ((runs @ MIXERS) >> 1).astype(np.int64)
-    _, kept, repeats = np.unique(hashes, return_index=True, return_counts=True)
-    kept = kept[repeats == 1] if len(kept) >= LEAST_DISTINCT * len(hashes) else kept[:0]
-    kept = kept[: np.clip(int(KEPT_SHARE * len(hashes)), FEWEST_KEPT, MOST_KEPT)]
-    kept = kept[np.count_nonzero(np.diff(np.sort(runs[kept] // 2)), axis=1) + 1 >= FEWEST_GAPS]
+    gaps, heights = at[1:] - at[:-1], slope[at]
+    steps = (2 * gaps + (heights[1:] > heights[:-1])).view(np.uint64)
+    hashes = (np.correlate(steps, MIXERS) >> 1).view(np.int64)
+    order = hashes.argsort()
+    ordered, is_new = hashes[order], np.ones(len(hashes) + 1, bool)
+    is_new[1:-1] = ordered[1:] != ordered[:-1]
+    if np.count_nonzero(is_new[:-1]) < LEAST_DISTINCT * len(hashes):
+        return np.empty((0, 2), np.int64)
+    count = min(max(int(KEPT_SHARE * len(hashes)), FEWEST_KEPT), MOST_KEPT)
+    kept = order[is_new[:-1] & is_new[1:]][:count]
+    runs = np.sort(gaps[kept[:, None] + np.arange(PEAKS - 1)])
+    kept = kept[(runs[:, 1:] != runs[:, :-1]).sum(axis=1) + 1 >= FEWEST_GAPS]
     return np.column_stack([hashes[kept], at[kept]])
 
 
@@ -103,7 +107,7 @@ def _eeg_signals(eeg: EEG, onset_s: float, end_s: float, output: OutputMontage) 
     span = eeg.samples_uv[:, round(onset_s * eeg.rate_hz) : round(end_s * eeg.rate_hz)]
     # Differences are the same in any reference. A short trial needs several to be known.
     order = np.argsort(eeg.channels)
-    if (is_used := np.isin(eeg.channels, output.channels)).sum() > 1:
+    if (is_used := among(eeg.channels, output.channels)).sum() > 1:
         order = order[is_used[order]]
     count = min(len(order) // 2, SHORT_PAIRS if end_s - onset_s < SHORT_S else 1)
     signals = span[order[:count]] - span[order[::-1][:count]] if count else span

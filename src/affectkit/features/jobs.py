@@ -61,6 +61,8 @@ class FileJob:
 
         With `resolve` the extractor first resolves on this file alone, and `used` has its digest.
         """
+        if cache.folder is None:
+            return self._measure(resolve)
         key = [*self._key(), self.step_s, self.cuts, resolve]
         return cache.remember(key, lambda: self._measure(resolve))
 

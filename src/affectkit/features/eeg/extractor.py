@@ -15,7 +15,7 @@ from affectkit.features.eeg.sets import SETS, Rows
 from affectkit.features.extractor import Extractor, Facts, Measured, Selection, Trial
 from affectkit.features.previews.eeg import preview_eeg
 from affectkit.features.previews.preview import Preview
-from affectkit.signals.eeg.arrays import ratio
+from affectkit.signals.eeg.arrays import among, ratio
 from affectkit.signals.eeg.bands import Band, bands_at_rate, parse_bands
 from affectkit.signals.eeg.montage import in_scalp_order, on_grid, standard_name
 from affectkit.signals.eeg.preprocessing.absent import with_absent_as_bad
@@ -287,7 +287,7 @@ def measure_trial(extractor: EEGExtractor, eeg: CleanEEG, trial: Trial) -> Measu
     usable = ~cover(cuts - margin, cuts + margin, length)
     if eeg.usable is not None:
         usable &= eeg.usable[span]
-    rows, lost = _rows(extractor, samples_uv), np.isin(eeg.channels, eeg.bad_channels)[None]
+    rows, lost = _rows(extractor, samples_uv), among(eeg.channels, eeg.bad_channels)[None]
     if usable.sum() < max(LEAST_USABLE_SHARE * length, FEWEST_SAMPLES) or lost.all():
         note = "The EEG was left out: under a quarter of the trial is usable."
         return Measured(_blocks(rows, np.ones_like(lost)), (note,))

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import pairwise
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from affectkit.signals.eeg.filter_bank import BandStatistics, band_statistics, g
 from affectkit.signals.eeg.log_spectra import LogSpectra, log_spectra, whole_frequencies
 from affectkit.signals.eeg.montage import GRID_SIZE, front_back_pairs, left_right_pairs, on_grid
 from affectkit.signals.eeg.spectra import APERIODIC, WAVELET, Spectrum, wavelet_bands, welch
+from affectkit.signals.eeg.windows import window_statistics
 
-MIRROR_S = 0.5
 STEP_S = 0.5
 STEPS_PER_TRIAL = 12
 BROADBAND_HZ = (1, 45)
@@ -71,22 +70,12 @@ class Rows:
 
     @cached_property
     def filter_bank(self) -> BandStatistics:
-        samples_uv, start = self.samples_uv, self.past
+        step = self.step if {"de_steps", "grid_steps"} & set(self.sets) else 0
+        covariance = bool({"covariance", "correlation", "log_covariance"} & set(self.sets))
+        given = self.samples_uv, self.rate_hz, self.bands
         if self.are_windows:
-            # Without padding after its end, a window loses up to 40% of its low-frequency power.
-            mirrored = round(MIRROR_S * self.rate_hz)
-            start = max(self.past, mirrored)
-            margins = ((0, 0), (0, 0), (start - self.past, mirrored))
-            samples_uv = np.pad(samples_uv, margins, "reflect")
-        return band_statistics(
-            samples_uv,
-            self.rate_hz,
-            self.bands,
-            own=slice(start, start + self.own_uv.shape[-1]),
-            usable=self.usable,
-            step=self.step if {"de_steps", "grid_steps"} & set(self.sets) else 0,
-            covariance=bool({"covariance", "correlation", "log_covariance"} & set(self.sets)),
-        )
+            return window_statistics(*given, self.past, step=step, covariance=covariance)
+        return band_statistics(*given, usable=self.usable, step=step, covariance=covariance)
 
     @cached_property
     def step_power(self) -> np.ndarray:
@@ -113,6 +102,10 @@ class Rows:
             count = self.kept.sum(axis=-1, keepdims=True, dtype=np.float32)
             samples_uv = samples_uv - (self.kept * (count > 1) / count.clip(1)) @ samples_uv
         return log_spectra(samples_uv, self.rate_hz, self.bands, self.usable)
+
+    @cached_property
+    def fast_power(self) -> artifact_measures.FastPower:
+        return artifact_measures.fast_power(self.usable_uv, self.rate_hz)
 
     @cached_property
     def kept(self) -> np.ndarray:
@@ -155,8 +148,11 @@ def covariance(rows: Rows) -> Block:
 
 
 def log_covariance(rows: Rows) -> Block:
-    block, kept = covariance(rows), rows.kept[..., None] & rows.kept[..., None, :]
-    return tangent_block(replace(block, values=np.where(kept, block.values, np.nan)))
+    block = covariance(rows)
+    if not rows.kept.all():
+        kept = rows.kept[..., None] & rows.kept[..., None, :]
+        block = replace(block, values=np.where(kept, block.values, np.nan))
+    return tangent_block(block)
 
 
 def correlation(rows: Rows) -> Block:
@@ -223,14 +219,21 @@ def power_change(rows: Rows) -> Block:
 
 def evoked(rows: Rows) -> Block:
     """The first second in equal steps. Without a baseline, the first step stands in for one."""
-    edges = np.linspace(0, rows.rate_hz, EVOKED_STEPS + 1).round().astype(int)
-    values = np.full((len(rows.own_uv), EVOKED_STEPS, len(rows.channels)), np.nan, np.float32)
-    for step, (start, stop) in enumerate(pairwise(edges)):
-        if start < stop <= rows.own_uv.shape[-1]:
-            values[:, step] = rows.own_uv[..., start:stop].mean(axis=-1)
+    first_second = rows.own_uv[..., : round(rows.rate_hz)]
+    weights = _step_means(first_second.shape[-1], rows.rate_hz)
+    values = weights @ first_second.mT
     times_ms = np.arange(EVOKED_STEPS) * 1000 // EVOKED_STEPS
     values = values if rows.has_baseline else values - values[:, :1]
     return _block(values, time_ms=times_ms, channel=rows.channels)
+
+
+@lru_cache(maxsize=16)
+def _step_means(length: int, rate_hz: float) -> np.ndarray:
+    """Weights of (steps, samples); NaN for a step that is empty, or not all there."""
+    edges = np.linspace(0, rate_hz, EVOKED_STEPS + 1).round()[:, None]
+    is_inside = (edges[:-1] <= np.arange(length)) & (np.arange(length) < edges[1:])
+    is_whole = (edges[:-1] < edges[1:]) & (edges[1:] <= length)
+    return (is_inside / np.where(is_whole, edges[1:] - edges[:-1], np.nan)).astype(np.float32)
 
 
 def hjorth(rows: Rows) -> Block:
@@ -260,7 +263,7 @@ def wavelet(rows: Rows) -> Block:
 
 
 def muscle(rows: Rows) -> Block:
-    values = artifact_measures.muscle(rows.usable_uv, rows.rate_hz, rows.channels)
+    values = artifact_measures.muscle(rows.fast_power, rows.channels)
     return _block(values, place=("all", "rim", *rows.channels))
 
 
@@ -270,7 +273,7 @@ def eye_artifacts(rows: Rows) -> Block:
 
 
 def channel_noise(rows: Rows) -> Block:
-    values = artifact_measures.noise(rows.usable_uv, rows.rate_hz)
+    values = artifact_measures.noise(rows.fast_power)
     return _block(values, measure=("floor", "mains"), place=("median", *rows.channels))
 
 

@@ -1,20 +1,24 @@
 """Band covariances as vectors, in a space where a linear model suits them."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from affectkit.features.blocks import Block
 
 # The logarithm is averaged over these. They share eigenvectors, so all cost as much as one.
 SHRINKAGES = (0.02, 0.05, 0.1, 0.3)
-ROWS_AT_ONCE = 256
+VALUES_AT_ONCE = 2**20
 
 
 def shrunk_logarithm(matrices: np.ndarray) -> np.ndarray:
     """The mean matrix logarithm of (..., n, n), over shrinkages towards the mean eigenvalue."""
     values, vectors = np.linalg.eigh(matrices)
     values = np.maximum(values, 0)
-    level = values.mean(axis=-1, keepdims=True) + np.finfo(values.dtype).tiny ** 0.5
-    logs = np.mean([np.log((1 - share) * values + share * level) for share in SHRINKAGES], axis=0)
+    level = values.sum(axis=-1, keepdims=True) / values.shape[-1]
+    level += np.finfo(values.dtype).tiny ** 0.5
+    shares = np.array(SHRINKAGES, values.dtype).reshape(-1, *[1] * values.ndim)
+    logs = np.log((1 - shares) * values + shares * level).sum(axis=0) / len(shares)
     return (vectors * logs[..., None, :]) @ vectors.mT
 
 
@@ -29,24 +33,29 @@ def tangent_block(covariance: Block) -> Block:
     Unlike the tangent space at a training mean, this one is the same for every fold. Only the
     pairs of a missing channel are missing.
     """
-    channels = covariance.axes["channel"]
-    first, second = np.triu_indices(len(channels))
-    shape = (len(covariance.values), 2, len(covariance.axes["band"]), len(first))
+    places, pairs = _pairs(covariance.axes["channel"])
+    shape = (len(covariance.values), 2, len(covariance.axes["band"]), len(pairs))
     vectors = np.full(shape, np.nan, np.float32)
     present = np.flatnonzero(covariance.present)
-    for start in range(0, len(present), ROWS_AT_ONCE):
-        rows = present[start : start + ROWS_AT_ONCE]
+    size = max(VALUES_AT_ONCE // covariance.flat.shape[1], 1)
+    for start in range(0, len(present), size):
+        rows = present[start : start + size]
         given = covariance.values[rows]
         matrices = _with_stand_ins(given)
-        both = np.stack([matrices, correlation(matrices)], axis=1)
-        lost = np.isnan(given[:, None][..., first, second])
-        vectors[rows] = np.where(lost, np.nan, shrunk_logarithm(both)[..., first, second])
-    axes = {
-        "matrix": ("covariance", "correlation"),
-        "band": covariance.axes["band"],
-        "pair": tuple(f"{channels[a]}-{channels[b]}" for a, b in zip(first, second, strict=True)),
-    }
+        logs = shrunk_logarithm(np.stack([matrices, correlation(matrices)], axis=1))
+        if matrices is not given:
+            logs = np.where(np.isnan(given[:, None]), np.nan, logs)
+        vectors[rows] = logs.reshape(*logs.shape[:3], -1).take(places, axis=-1)
+    axes = {"matrix": ("covariance", "correlation"), "band": covariance.axes["band"], "pair": pairs}
     return Block(vectors, axes, covariance.input, covariance.level)
+
+
+@lru_cache(maxsize=16)
+def _pairs(channels: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The upper triangle's places in a flattened matrix, and their names."""
+    first, second = np.triu_indices(len(channels))
+    names = tuple(f"{channels[a]}-{channels[b]}" for a, b in zip(first, second, strict=True))
+    return first * len(channels) + second, names
 
 
 def _with_stand_ins(matrices: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from affectkit.errors import InputError, listed, suggest
@@ -62,6 +63,15 @@ def sort_channels(
     channels: Sequence[Channel], options: EEGOptions
 ) -> tuple[list[Channel], list[str]]:
     """Give every channel its kind and its final name, in file order, and say what changed."""
+    described, notes = _sort_channels(tuple(channels), options)
+    return list(described), list(notes)
+
+
+# A study's files nearly always have the same channels.
+@lru_cache(maxsize=16)
+def _sort_channels(
+    channels: tuple[Channel, ...], options: EEGOptions
+) -> tuple[list[Channel], list[str]]:
     renamed = [
         channel._replace(label=options.rename[channel.label], is_doubtful=False)
         if channel.label in options.rename

@@ -12,6 +12,7 @@ from affectkit.io.eeg.housekeeping import TRIGGER_BITS, biosemi_marks
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.eeg.raw import RawEEG
 
+VALUES_AT_ONCE = 2**17
 # BioSemi gives Status one of these ranges, though it holds bits and no physical values.
 _STATUS_MINIMA = (-(2**18), -(2**23))
 
@@ -36,8 +37,14 @@ def open_edf(path: Path, options: EEGOptions) -> RawEEG:
 
     def load(rows: list[int]) -> np.ndarray:
         samples = np.empty((len(rows), length), np.float32)
-        for target, row in zip(samples, rows, strict=True):
-            target[:] = column(row)
+        size = max(VALUES_AT_ONCE // max(length, 1), 1)
+        for first in range(0, len(rows), size):
+            batch = rows[first : first + size]
+            chosen = [signals[row] for row in batch]
+            is_plain = all(one is not status and one.rate_hz == rate_hz for one in chosen)
+            samples[first : first + size] = (
+                file.physical_rows(chosen) if is_plain else [column(row) for row in batch]
+            )
         return samples
 
     is_bdf = file.sample_bytes == 3
@@ -48,7 +55,7 @@ def open_edf(path: Path, options: EEGOptions) -> RawEEG:
         raw = RawEEG.on_timeline(paused, channels, column)
         if status:
             bits = bits[np.searchsorted(paused.slots, np.arange(paused.n_slots))]
-    markers += biosemi_marks(bits, rate_hz)
+    markers += biosemi_marks(bits, rate_hz) if status else []
     return replace(raw, markers=markers, clock_s=file.clock_s(starts_s), is_local=True)
 
 

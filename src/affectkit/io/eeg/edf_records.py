@@ -4,12 +4,14 @@ No library maps BDF's 24-bit samples from disk, or tells when each record of a p
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from affectkit.errors import InputError
 from affectkit.io.dates import start_clock_s
@@ -34,6 +36,13 @@ class Signal(NamedTuple):
     @property
     def holds_annotations(self) -> bool:
         return self.label in ("EDF Annotations", "BDF Annotations")
+
+    @property
+    def scale(self) -> tuple[float, float, float]:
+        """From a digital value to a physical one: subtract the first, multiply, add the last."""
+        (low, high), (least, most) = self.physical, self.digital
+        is_empty = low == high or least == most
+        return (0.0, 1.0, 0.0) if is_empty else (least, (high - low) / (most - least), low)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,18 +86,29 @@ class Records:
         return None if self.start_s is None else self.start_s + float(starts_s[0])
 
     def digital(self, signal: Signal) -> np.ndarray:
-        stored = np.ascontiguousarray(self.content[:, signal.place]).reshape(-1)
-        if self.sample_bytes == 2:
-            return stored.view("<i2")
-        words = np.zeros((len(stored) // 3, 4), np.uint8)
-        words[:, 1:] = stored.reshape(-1, 3)
-        return words.view("<i4")[:, 0] >> 8
+        return self._digital_rows([signal])[0]
 
     def physical(self, signal: Signal) -> np.ndarray:
-        (low, high), (least, most) = signal.physical, signal.digital
-        if low == high or least == most:
-            return self.digital(signal)
-        return (self.digital(signal) - least) * ((high - low) / (most - least)) + low
+        return self.physical_rows([signal])[0]
+
+    def physical_rows(self, signals: Sequence[Signal]) -> np.ndarray:
+        """Signals of one rate, shape (signals, samples)."""
+        least, gain, low = np.array([signal.scale for signal in signals]).T[..., None]
+        values = self._digital_rows(signals) - least
+        values *= gain
+        values += low
+        return values
+
+    def _digital_rows(self, signals: Sequence[Signal]) -> np.ndarray:
+        width = signals[0].place.stop - signals[0].place.start
+        by_place = sliding_window_view(self.content, width, axis=1).swapaxes(0, 1)
+        stored = np.ascontiguousarray(by_place[[signal.place.start for signal in signals]])
+        stored = stored.reshape(len(signals), -1)
+        if self.sample_bytes == 2:
+            return stored.view("<i2")
+        words = np.zeros((len(signals), stored.shape[1] // 3, 4), np.uint8)
+        words[..., 1:] = stored.reshape(len(signals), -1, 3)
+        return words.view("<i4")[..., 0] >> 8
 
     def annotations(self) -> tuple[np.ndarray, list[Marker]]:
         """Each record's start after the header's time, and annotations from the first sample."""

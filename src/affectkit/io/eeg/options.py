@@ -1,5 +1,6 @@
 """What an EEG file may not say about itself: the `[eeg]` table of study.toml."""
 
+from functools import lru_cache
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 MICROVOLTS_PER = {"nv": 1e-3, "uv": 1.0, "mv": 1e3, "v": 1e6}
 
 
+@lru_cache(maxsize=64)
 def microvolts_per(unit: str) -> float | None:
     """Return the size of a unit in microvolts, or None if it is no voltage.
 
@@ -50,6 +52,9 @@ class EEGOptions(BaseModel):
     """The order of an array's axes."""
     data_format: Literal["auto", "int16", "int32"] = "auto"
     """How a Neuroscan .cnt file stores its samples, where its header does not tell."""
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
 
     @field_validator("axes")
     @classmethod

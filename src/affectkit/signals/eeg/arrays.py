@@ -1,10 +1,10 @@
 """Array helpers that the EEG measures share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-BATCH_VALUES = 2**16  # Small enough to stay in the processor's cache.
+BATCH_VALUES = 2**17  # Small enough to stay in the processor's cache.
 
 
 def per_signal(
@@ -30,6 +30,15 @@ def aligned(size: int, dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
     spare: np.ndarray = np.empty(size + 16, dtype)
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
+
+
+def among(names: Iterable[str], chosen: Iterable[str]) -> np.ndarray:
+    """Mask the chosen names; `np.isin` takes ten times as long for a cap's few.
+
+    >>> among(["F3", "F4"], ["F4", "Cz"]).tolist()
+    [False, True]
+    """
+    return np.fromiter(map(set(chosen).__contains__, names), bool)
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

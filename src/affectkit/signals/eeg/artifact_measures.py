@@ -4,12 +4,14 @@ Each measure keeps to frequencies and places where the artefact outweighs the br
 change in a brain rhythm does not show in it.
 """
 
-from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
+from affectkit.signals.eeg.arrays import per_signal
 from affectkit.signals.eeg.montage import positions
+from affectkit.signals.eeg.periodograms import periodograms, tapered_frames
 
 MUSCLE_HZ = (25, 95)
 FLOOR_HZ = (35, 95)
@@ -23,78 +25,95 @@ TAPERED_SHARE = 0.1
 TINY = 1e-12
 
 
-def muscle(samples_uv: np.ndarray, rate_hz: float, channels: Sequence[str]) -> np.ndarray:
+class FastPower(NamedTuple):
+    """Log power at high frequencies, each (rows, channels); NaN where the rate is too low."""
+
+    muscle: np.ndarray
+    floor: np.ndarray
+    hum: np.ndarray
+
+
+def fast_power(samples_uv: np.ndarray, rate_hz: float) -> FastPower:
+    """From the periodogram of the first difference, into which slow waves cannot leak."""
+    count = samples_uv.shape[-1] - 1
+    padded, weights = _fast_weights(count, rate_hz)
+
+    def measure(signals: np.ndarray) -> np.ndarray:
+        power = periodograms(np.diff(signals), _fade(count), padded, len(weights))
+        return np.log(power[:, 0] @ weights + TINY).T
+
+    return FastPower(*per_signal(measure, samples_uv).swapaxes(0, 1))
+
+
+def muscle(fast: FastPower, channels: tuple[str, ...]) -> np.ndarray:
     """Log power at high frequencies: over all channels, over the rim, and in each channel."""
-    power = _band_power(*_fast_spectrum(samples_uv, rate_hz), MUSCLE_HZ)
-    rim = ~(positions(channels)[:, 2] > RIM_HEIGHT)
-    means = [power.mean(axis=1), power[:, rim if rim.any() else ~rim].mean(axis=1)]
-    return np.column_stack([*means, power])
+    return np.concatenate([fast.muscle @ _all_and_rim(channels), fast.muscle], axis=1)
 
 
-def noise(samples_uv: np.ndarray, rate_hz: float) -> np.ndarray:
+def noise(fast: FastPower) -> np.ndarray:
     """The noise floor and the mains hum: in the median channel, then each channel's excess."""
-    frequencies_hz, power = _fast_spectrum(samples_uv, rate_hz)
-    hum = power[..., _is_mains(frequencies_hz)]
-    levels = [
-        _band_power(frequencies_hz, power, FLOOR_HZ),
-        np.log(hum.mean(axis=2) + TINY) if hum.size else np.full(power.shape[:2], np.nan),
-    ]
-    medians = [np.median(one, axis=1, keepdims=True) for one in levels]
-    return np.stack(
-        [np.hstack([m, one - m]) for one, m in zip(levels, medians, strict=True)], axis=1
-    )
+    levels = np.stack([fast.floor, fast.hum], axis=1)
+    medians = np.median(levels, axis=2, keepdims=True)
+    return np.concatenate([medians, levels - medians], axis=2)
 
 
-def eyes(samples_uv: np.ndarray, rate_hz: float, channels: Sequence[str]) -> np.ndarray:
+def eyes(samples_uv: np.ndarray, rate_hz: float, channels: tuple[str, ...]) -> np.ndarray:
     """`EYE_MEASURES`, from slow waves at the electrodes nearest to the eyes; NaN without such."""
+    from scipy import fft
+
+    if (leads := _eye_leads(channels)) is None:
+        return np.full((len(samples_uv), len(EYE_MEASURES)), np.nan, np.float32)
+    count = samples_uv.shape[2]
+    signals = tapered_frames(leads @ samples_uv, _fade(count), count)[:, :, 0]
+    frequencies_hz = np.fft.rfftfreq(count, 1 / rate_hz)
+    slow = (frequencies_hz >= EYES_HZ[0]) & (frequencies_hz <= EYES_HZ[1])
+    waves = fft.irfft(fft.rfft(signals) * slow, count)
+    powers = np.vecdot(waves, waves) / count
+    peak = np.ptp(waves[:, :1], axis=2) ** 2
+    return np.log(np.concatenate([powers[:, :1], peak, powers[:, 1:]], axis=1) + TINY)
+
+
+@lru_cache(maxsize=16)
+def _eye_leads(channels: tuple[str, ...]) -> np.ndarray | None:
+    """Weights of the channels for the forehead, the left eye, the right, and their difference."""
     right, front, up = positions(channels).T
     near = (front > 0.5) & (up < 0.7)
     if not near.any():
-        return np.full((len(samples_uv), len(EYE_MEASURES)), np.nan, np.float32)
+        return None
     foremost = near & (front >= front[near].max() - 0.15)
-    left_eye, right_eye = (np.where(near, side, -np.inf).argmax() for side in (-right, right))
-    signals = np.stack(
-        [samples_uv[:, foremost].mean(axis=1), samples_uv[:, left_eye], samples_uv[:, right_eye]],
-        axis=1,
+    nearest = [np.where(near, side, -np.inf).argmax() for side in (-right, right)]
+    left_eye, right_eye = np.eye(len(channels))[nearest]
+    return np.array(
+        [foremost / foremost.sum(), left_eye, right_eye, left_eye - right_eye], np.float32
     )
-    frequencies_hz = fft.rfftfreq(signals.shape[2], 1 / rate_hz)
-    slow = (frequencies_hz >= EYES_HZ[0]) & (frequencies_hz <= EYES_HZ[1])
-    waves = fft.irfft(fft.rfft(_tapered(signals)) * slow, signals.shape[2])
-    vertical, left, right = waves.swapaxes(0, 1)
-    powers = [
-        vertical.var(axis=1),
-        np.ptp(vertical, axis=1) ** 2,
-        left.var(axis=1),
-        right.var(axis=1),
-        (left - right).var(axis=1),
-    ]
-    return np.log(np.column_stack(powers) + TINY)
 
 
-def _fast_spectrum(samples_uv: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndarray]:
-    """The periodogram of the first difference, into which slow waves cannot leak."""
-    steps = _tapered(np.diff(samples_uv))
-    length = fft.next_fast_len(steps.shape[2], real=True)
-    spectrum = fft.rfft(steps, length)
-    return fft.rfftfreq(length, 1 / rate_hz), (spectrum.real**2 + spectrum.imag**2) / steps.shape[2]
+@lru_cache(maxsize=16)
+def _all_and_rim(channels: tuple[str, ...]) -> np.ndarray:
+    rim = ~(positions(channels)[:, 2] > RIM_HEIGHT)
+    return _averages([np.ones_like(rim), rim if rim.any() else ~rim])
 
 
-def _band_power(
-    frequencies_hz: np.ndarray, power: np.ndarray, band_hz: tuple[int, int]
-) -> np.ndarray:
-    inside = (frequencies_hz >= band_hz[0]) & (frequencies_hz <= band_hz[1])
-    inside &= ~_is_mains(frequencies_hz)
-    if not inside.any():
-        return np.full(power.shape[:2], np.nan, np.float32)
-    return np.log(power @ (inside / inside.sum()).astype(power.dtype) + TINY)
+@lru_cache(maxsize=4)
+def _fast_weights(count: int, rate_hz: float) -> tuple[int, np.ndarray]:
+    """The length of the transform, and the weights of its bins for each part of `FastPower`."""
+    from scipy.fft import next_fast_len
+
+    padded = next_fast_len(count, real=True)
+    hz = np.fft.rfftfreq(padded, 1 / rate_hz)
+    hz = hz[hz <= max(*MUSCLE_HZ, *FLOOR_HZ)]
+    is_mains = (np.abs(hz[:, None] - MAINS_HZ) <= MAINS_WIDTH_HZ).any(axis=1)
+    bands = [(hz >= low) & (hz <= high) & ~is_mains for low, high in (MUSCLE_HZ, FLOOR_HZ)]
+    return padded, _averages([*bands, is_mains]) / count
 
 
-def _is_mains(frequencies_hz: np.ndarray) -> np.ndarray:
-    return (np.abs(frequencies_hz[:, None] - MAINS_HZ) <= MAINS_WIDTH_HZ).any(axis=1)
+def _averages(masks: list[np.ndarray]) -> np.ndarray:
+    """A column of weights for the mean over each mask; NaN for an empty one."""
+    with np.errstate(invalid="ignore"):
+        return (np.transpose(masks) / np.sum(masks, axis=1)).astype(np.float32)
 
 
-def _tapered(signals: np.ndarray) -> np.ndarray:
-    """Without its mean, and faded in and out."""
-    place = np.linspace(0, 1, signals.shape[2], dtype=np.float32)
-    fade = np.sin(np.pi / 2 * np.minimum(np.minimum(place, 1 - place) / TAPERED_SHARE * 2, 1)) ** 2
-    return (signals - signals.mean(axis=2, keepdims=True)) * fade
+@lru_cache(maxsize=4)
+def _fade(count: int) -> np.ndarray:
+    place = np.linspace(0, 1, count, dtype=np.float32)
+    return np.sin(np.pi / 2 * np.minimum(np.minimum(place, 1 - place) / TAPERED_SHARE * 2, 1)) ** 2

@@ -104,3 +104,61 @@ def derivative_variances(signals: np.ndarray, result: np.ndarray) -> None:
         result[0, row] = squares / count - (total / count) ** 2
         result[1, row] = slopes / (count - 1) - mean_slope**2
         result[2, row] = bends / (count - 2) - mean_bend**2
+
+
+@kernel
+def fill_frames(signals: np.ndarray, taper: np.ndarray, hop: int, frames: np.ndarray) -> None:
+    """Fill `frames` (signals, frames, padded) with tapered stretches less their mean, and zeros."""
+    length = len(taper)
+    for row in range(frames.shape[0]):
+        for at in range(frames.shape[1]):
+            samples, frame = signals[row, at * hop : at * hop + length], frames[row, at]
+            total = 0.0
+            for time in range(length):
+                total += samples[time]
+            mean = total / length
+            for time in range(length):
+                frame[time] = (samples[time] - mean) * taper[time]
+            frame[length:] = 0
+
+
+@kernel
+def squared_magnitudes(parts: np.ndarray, power: np.ndarray) -> None:
+    """Fill `power` from the first columns of the complex `parts`."""
+    for row in range(power.shape[0]):
+        for column in range(power.shape[1]):
+            part = parts[row, column]
+            power[row, column] = part.real * part.real + part.imag * part.imag
+
+
+_MAGNITUDE, _INFINITY = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
+
+
+@njit(inline="always")
+def _ordered(bits: np.int32) -> np.int32:
+    """From a float32's bits to an integer that sorts as the float does."""
+    return np.int32(-(bits & _MAGNITUDE) if bits < 0 else bits)
+
+
+@kernel
+def block_extremes(bits: np.ndarray, edges: np.ndarray, result: np.ndarray) -> None:
+    """Fill `result` (4, signals, blocks) from float32 (signals, samples), both viewed as int32.
+
+    It gets the highest and lowest finite sample, how many samples equal either, and how many are
+    not finite. The compiler vectorises the maximum of integers, but not of floats that may be NaN.
+    """
+    for row in range(bits.shape[0]):
+        for block in range(len(edges) - 1):
+            samples = bits[row, edges[block] : max(edges[block + 1], edges[block] + 1)]
+            highest, lowest, extreme, gaps = np.int32(-_MAGNITUDE), _MAGNITUDE, 0, 0
+            for time in range(len(samples)):
+                value, is_gap = _ordered(samples[time]), samples[time] & _INFINITY == _INFINITY
+                highest = max(highest, np.int32(-_MAGNITUDE) if is_gap else value)
+                lowest = min(lowest, _MAGNITUDE if is_gap else value)
+                gaps = np.int32(gaps + is_gap)
+            for time in range(len(samples)):
+                value = _ordered(samples[time])
+                extreme = np.int32(extreme + ((value == highest) | (value == lowest)))
+            result[0, row, block] = -highest | ~_MAGNITUDE if highest < 0 else highest
+            result[1, row, block] = -lowest | ~_MAGNITUDE if lowest < 0 else lowest
+            result[2, row, block], result[3, row, block] = extreme, gaps

@@ -25,6 +25,7 @@ GRID_SIZE = 11
 _SAME_PLACE = 0.02  # On the unit sphere; neighbours of the 10-05 system lie 0.1 or more apart.
 
 
+@lru_cache(maxsize=4096)
 def standard_name(label: str) -> str | None:
     """Return the 10-05 name that a channel's label stands for, if any.
 

@@ -49,6 +49,8 @@ class EEG(Recording):
             gap &= np.isnan(signal)
             if not gap.any():
                 break
+        if not self.breaks_s and not gap.any() and len(gap):
+            return np.array([[0, len(gap)]])
         recorded = ~lasting(gap, int(LONGEST_BRIDGE_S * self.rate_hz) + 1)
         starts, stops = find_runs(recorded)
         cuts = np.unique(np.rint(np.multiply(self.breaks_s, self.rate_hz)).astype(int))

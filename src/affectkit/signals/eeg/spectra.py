@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from affectkit.signals.eeg.arrays import BATCH_VALUES, per_signal, ratio, shannon_entropy
+from affectkit.signals.eeg.arrays import per_signal, ratio, shannon_entropy
 from affectkit.signals.eeg.bands import Band
 from affectkit.signals.eeg.filter_bank import POWER_FLOOR_UV2
+from affectkit.signals.eeg.periodograms import periodograms
 
 SEGMENT_S = 2
 APERIODIC = ("offset", "exponent")
@@ -92,32 +92,18 @@ def welch(
     Hamming segments of two seconds overlap by half, and each loses its mean. A shorter signal is
     one segment, padded with zeros to whole seconds.
     """
-    from scipy.fft import rfft
-
     count = samples_uv.shape[-1] if usable is None else int(usable.sum())
     length = min(round(SEGMENT_S * rate_hz), count)
     padded = round(rate_hz) if length <= round(rate_hz) else round(SEGMENT_S * rate_hz)
     step_hz = rate_hz / padded
     bins = int(min(top_hz / step_hz, padded // 2)) + 1
     taper = np.hamming(length + 1)[:-1].astype(np.float32)
-    averager = np.full(length, 1 / length, np.float32)
     # Every bin but those at 0 Hz and at half the rate also stands for its negative frequency.
     sides = np.where(2 * np.arange(bins) % padded, 2, 1)[:, None]
     scale = (sides / (rate_hz * (taper @ taper))).astype(np.float32)
 
     def measure(signals: np.ndarray) -> np.ndarray:
-        segments = sliding_window_view(signals, length, axis=1)[:, :: length - length // 2]
-        total = np.zeros((len(signals), 2 * bins), np.float32)
-        size = max(2 * BATCH_VALUES // length, 16)
-        for first in range(0, segments.shape[1], size):
-            batch = segments[:, first : first + size]
-            # Subtract the first sample before the mean: a large offset costs float32 precision.
-            centred = (batch - batch[..., :1]).reshape(-1, length)
-            centred -= (centred @ averager)[:, None]
-            centred *= taper
-            parts = rfft(centred, padded)[:, :bins].view(np.float32)
-            total += np.square(parts).reshape(*batch.shape[:2], -1).sum(axis=1)
-        return (total[:, ::2] + total[:, 1::2]).T * (scale / segments.shape[1])
+        return periodograms(signals, taper, padded, bins).mean(axis=1).T * scale
 
     return Spectrum(per_signal(measure, samples_uv, usable), step_hz)
 

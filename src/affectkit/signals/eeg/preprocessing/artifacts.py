@@ -6,6 +6,7 @@ The rules work on blocks of time: the seconds of a whole recording, or one block
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from affectkit.errors import listed
 from affectkit.signals.eeg.arrays import lower_median
@@ -19,7 +20,6 @@ FAULTY_SHARE = 0.2
 NOISY_UV = 25
 DEAD_SHARE = 0.9
 LEAST_USABLE_SHARE = 0.25
-PROBES = 64
 RAIL_PILE = 4
 
 
@@ -38,6 +38,8 @@ class Faults(NamedTuple):
         If over a third of them do, that time is given up instead, where enough of it is left.
         """
         faulty = self.missing | self.flat | self.clipped
+        if not faulty.any():
+            return faulty[..., 0]
         recording = ~faulty.all(axis=-2, keepdims=True)
         share = (faulty & recording).sum(axis=-1) / np.maximum(recording.sum(axis=-1), 1)
         are_many = (share > FAULTY_SHARE).mean(axis=-1, keepdims=True) > MOST_BAD_SHARE
@@ -56,31 +58,38 @@ def block_edges(samples: int, rate_hz: float) -> np.ndarray:
 
 def segment_edges(eeg: EEG) -> np.ndarray:
     """Edges of blocks that begin anew with each segment. A gap between segments is one block."""
-    edges = [start + block_edges(stop - start, eeg.rate_hz) for start, stop in eeg.segments]
-    return np.unique(np.concatenate([[0, eeg.samples_uv.shape[1]], *edges]))
+    edges = {0, eeg.samples_uv.shape[1]}
+    for start, stop in eeg.segments.tolist():
+        edges.update((start + block_edges(stop - start, eeg.rate_hz)).tolist())
+    return np.array(sorted(edges))
 
 
 def recorded_seconds(eeg: EEG, most: int) -> np.ndarray:
     """Up to `most` evenly spread seconds from within the segments, (channels, seconds, samples)."""
-    lengths = np.diff(eeg.segments)[:, 0]
-    if not len(lengths):
+    if not (segments := eeg.segments.tolist()):
         return bridge_gaps(excerpt(eeg.samples_uv, round(eeg.rate_hz), most))
-    length = min(round(eeg.rate_hz), lengths.max())
-    starts = np.concatenate(
-        [np.arange(start, stop - length + 1, length) for start, stop in eeg.segments]
-    )
+    length = min(round(eeg.rate_hz), max(stop - start for start, stop in segments))
+    starts = [at for start, stop in segments for at in range(start, stop - length + 1, length)]
     starts = starts[:: -(-len(starts) // most)]
-    return bridge_gaps(np.stack([eeg.samples_uv[:, at : at + length] for at in starts], axis=1))
+    seconds = sliding_window_view(eeg.samples_uv, length, axis=1)
+    return bridge_gaps(seconds[np.arange(len(seconds))[:, None], starts])
 
 
-def _extremes(signals: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
-    return [end.reduceat(signals, edges[:-1], axis=-1) for end in (np.fmax, np.fmin)]
+def _extremes(signals: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each block's highest and lowest sample, the count of samples at either, and that of gaps."""
+    from affectkit.signals.eeg.kernels import block_extremes
+
+    rows = np.ascontiguousarray(signals, np.float32).reshape(-1, signals.shape[-1])
+    found = np.empty((4, *signals.shape[:-1], len(edges) - 1), np.int32)
+    block_extremes(rows.view(np.int32), edges, found.reshape(4, len(rows), -1))
+    return *found[:2].view(np.float32), *found[2:]
 
 
-def peak_to_peak(signals: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    highest, lowest = _extremes(signals, edges)
-    with np.errstate(invalid="ignore"):
-        return highest - lowest
+def peak_to_peak(signals: np.ndarray, edges: np.ndarray | None = None) -> np.ndarray:
+    """Shape (..., blocks); without `edges`, all samples are one block."""
+    edges = np.array([0, signals.shape[-1]]) if edges is None else edges
+    highest, lowest, *_ = _extremes(signals, edges)
+    return highest - lowest
 
 
 def with_neighbours(blocks: np.ndarray) -> np.ndarray:
@@ -92,24 +101,14 @@ def with_neighbours(blocks: np.ndarray) -> np.ndarray:
 
 
 def find_faults(signals: np.ndarray, edges: np.ndarray) -> Faults:
-    highest, lowest = _extremes(signals, edges)
-    flat = (highest == lowest) & np.isfinite(highest)
-    gaps = np.zeros(flat.shape, int)
-    with np.errstate(invalid="ignore"):
-        broken = ~np.isfinite(signals.sum(axis=-1))
-    for index in map(tuple, np.argwhere(broken)):
-        gaps[index] = np.add.reduceat(~np.isfinite(signals[index]), edges[:-1], dtype=int)
-    # A few samples of each block spare nearly all blocks a closer look.
-    count = min(PROBES, np.diff(edges).max())
-    probes = signals.take(
-        edges[:-1, None] + np.diff(edges)[:, None] * np.arange(count) // count, -1
-    )
-    at_extreme = (probes == highest[..., None]) | (probes == lowest[..., None])
-    clipped = (at_extreme.sum(axis=-1, dtype=np.uint8) > 2) & ~flat
-    for block in np.unique(np.nonzero(clipped)[-1]):
+    highest, lowest, extreme, gaps = _extremes(signals, edges)
+    most = MOST_MISSING * (edges[1:] - edges[:-1])
+    flat = highest == lowest
+    clipped = (extreme > np.maximum(most, RAIL_PILE)) & ~flat
+    for block in set(np.nonzero(clipped)[-1].tolist()):
         own = clipped[..., block]
         own[own] = _is_clipped(signals[..., edges[block] : edges[block + 1]][own])
-    return Faults(gaps, gaps > MOST_MISSING * np.diff(edges), flat, clipped)
+    return Faults(gaps, gaps > most, flat, clipped)
 
 
 def _is_clipped(signals: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from affectkit.signals.eeg.arrays import among
 from affectkit.signals.eeg.filters import stretches
 from affectkit.signals.eeg.preprocessing.artifacts import (
     Faults,
@@ -89,7 +90,7 @@ def clean(
     recorded = ~faults.missing.all(axis=0)
     fitted = _fit(filtered, faults, cleaning, np.repeat(recorded, lengths))
     swing_uv = block_swings(filtered, edges, fitted, cleaning)
-    bad = np.isin(eeg.channels, fitted.bad_channels)
+    bad = among(eeg.channels, fitted.bad_channels)
     if (
         swinging := swinging_channels(swing_uv, bad, lengths * recorded, fitted, output, cleaning)
     ).any():
@@ -139,7 +140,7 @@ def _fit(
     if recorded.any() and not recorded.all():
         eog_uv = None if filtered.eog_uv is None else filtered.eog_uv[:, recorded]
         filtered = replace(filtered, samples_uv=filtered.samples_uv[:, recorded], eog_uv=eog_uv)
-    marked = np.isin(filtered.channels, filtered.bad_channels + cleaning.bad_channels)
+    marked = among(filtered.channels, filtered.bad_channels + cleaning.bad_channels)
     bad = marked | find_bad_channels(filtered.samples_uv, filtered.rate_hz, faults, cleaning)
     filters, patterns = np.empty((2, 0, len(bad)))
     long_enough = filtered.duration_s >= SHORTEST_FOR_ICA_S
@@ -147,7 +148,7 @@ def _fit(
         filters, patterns = eye_components(filtered, ~bad)
     return FittedPreprocessing(
         channels=filtered.channels,
-        bad_channels=np.compress(bad, filtered.channels).tolist(),
+        bad_channels=tuple(compress(filtered.channels, bad)),
         eye_filters=tuple(map(tuple, filters)),
         eye_patterns=tuple(map(tuple, patterns)),
     )
@@ -257,13 +258,13 @@ def clean_windows(
     Returns the clean windows with their past, and which of their channels are lost, shape
     (windows, `output.channels`). `rows_uv` may be overwritten.
     """
-    faults = find_faults(rows_uv[..., past:], np.array([0, rows_uv.shape[-1] - past]))
-    has_gaps, own_share = (
-        ~np.isfinite(rows_uv[..., :past]).all(axis=(1, 2)),
-        1 - past / rows_uv.shape[-1],
-    )
-    rows_uv, notes = _filter_windows(bridge_gaps(rows_uv), rate_hz, cleaning, output)
-    marked = np.isin(fitted.channels, fitted.bad_channels + cleaning.bad_channels)
+    faults = find_faults(rows_uv, np.array([past, rows_uv.shape[-1]]))
+    own_share, bridged_uv = 1 - past / rows_uv.shape[-1], bridge_gaps(rows_uv)
+    has_gaps = np.zeros(len(rows_uv), bool)
+    if bridged_uv is not rows_uv:
+        has_gaps = ~np.isfinite(rows_uv[..., :past]).all(axis=(1, 2))
+    rows_uv, notes = _filter_windows(bridged_uv, rate_hz, cleaning, output)
+    marked = among(fitted.channels, fitted.bad_channels + cleaning.bad_channels)
     bad = marked | find_bad_channels(rows_uv, output.rate_hz, faults, cleaning)
     if has_gaps.any():  # A gap that was bridged in the past would pass for a silent channel.
         own_uv = rows_uv[..., -round(own_share * rows_uv.shape[-1]) :]
@@ -282,14 +283,12 @@ def clean_windows(
         own = fitted.model_copy(update={"bad_channels": tuple(compress(fitted.channels, flags))})
         spatial = spatial_filter(own, output.channels, output.reference)
         result[rows] = mixed = spatial.apply(rows_uv[rows])
-        judged_uv = np.hstack(
-            [np.ptp(mixed, axis=-1, keepdims=True), swing_uv[rows][:, unexcused(own, output)]]
-        )
+        judged_uv = np.hstack([peak_to_peak(mixed), swing_uv[rows][:, unexcused(own, output)]])
         rejection = reject(Faults(*(one[rows] for one in faults)), judged_uv, spatial, cleaning)
         lost[rows], bridged[rows] = rejection.lost | ~spatial.sound, rejection.bridged[:, 0]
-        log.empty += int(rejection.empty.sum())
-        log.large += int(rejection.large.sum())
-        if kept := int((~rejection.lost).sum()):
+        log.empty += int(np.count_nonzero(rejection.empty))
+        log.large += int(np.count_nonzero(rejection.large))
+        if kept := int(np.count_nonzero(~rejection.lost)):
             notes += spatial.notes
             log.interpolated.update(dict.fromkeys(spatial.interpolated, kept))
             log.unrepaired.update(dict.fromkeys(spatial.unrepaired, kept))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.polynomial.legendre import legval
 
 from affectkit.errors import listed
+from affectkit.signals.eeg.arrays import among
 from affectkit.signals.eeg.montage import positions
 from affectkit.signals.eeg.preprocessing.settings import FittedPreprocessing
 from affectkit.signals.recording import detailed
@@ -25,18 +26,14 @@ class SpatialFilter(NamedTuple):
     interpolated: tuple[str, ...]
     unrepaired: tuple[str, ...]
     notes: tuple[str, ...]
-
-    @property
-    def used(self) -> np.ndarray:
-        """Which of the recorded channels enter the result."""
-        return np.count_nonzero(self.matrix, axis=0) > 0
+    used: np.ndarray
+    """Which of the recorded channels enter the result."""
+    picks: np.ndarray | None
+    """The channels that the matrix takes, if that is all it does."""
 
     def apply(self, signals: np.ndarray) -> np.ndarray:
-        """Mix (..., channels, samples); a plain selection of channels skips the product."""
-        one_each = np.count_nonzero(self.matrix) == len(self.matrix)
-        if one_each and (self.matrix.max(axis=1) == 1).all():
-            return signals.take(self.matrix.argmax(axis=1), axis=-2)
-        return self.matrix @ signals
+        """Mix (..., channels, samples)."""
+        return self.matrix @ signals if self.picks is None else signals.take(self.picks, axis=-2)
 
 
 @lru_cache(maxsize=256)
@@ -45,7 +42,7 @@ def spatial_filter(
 ) -> SpatialFilter:
     """Interpolate what can be, take out the eye components, re-reference, and pick channels."""
     places = _places(fitted.channels)
-    bad, placed = np.isin(fitted.channels, fitted.bad_channels), ~np.isnan(places[:, 0])
+    bad, placed = among(fitted.channels, fitted.bad_channels), ~np.isnan(places[:, 0])
     sources = placed & ~bad
     enough = sources.sum() >= FEWEST_SOURCES and bad.mean() <= MOST_BAD_SHARE
     mended = bad & placed & enough
@@ -55,13 +52,13 @@ def spatial_filter(
     if fitted.eye_filters:
         matrix -= np.array(fitted.eye_patterns).T @ (np.array(fitted.eye_filters) @ matrix)
     if reference:
-        named = np.isin(fitted.channels, reference)
+        named = among(fitted.channels, reference)
         sound = named & (mended | ~bad)
         matrix -= matrix[sound if sound.any() else named].mean(axis=0)
     matrix[bad & ~mended] = 0
     matrix = matrix[[fitted.channels.index(name) for name in wanted]].astype(np.float32)
 
-    names, relevant = np.array(fitted.channels), np.isin(fitted.channels, wanted + reference)
+    names, relevant = np.array(fitted.channels), among(fitted.channels, wanted + reference)
     interpolated = tuple(names[mended & relevant].tolist())
     unrepaired = tuple(names[bad & ~mended & relevant].tolist())
     notes = []
@@ -71,8 +68,15 @@ def spatial_filter(
         )
     if reference:
         notes.append(f"The EEG was re-referenced to the mean of {listed(reference, most=4)}.")
+    only_picks = np.count_nonzero(matrix) == len(matrix) and (matrix.max(axis=1) == 1).all()
     return SpatialFilter(
-        matrix, ~np.isin(wanted, unrepaired), interpolated, unrepaired, tuple(notes)
+        matrix,
+        ~among(wanted, unrepaired),
+        interpolated,
+        unrepaired,
+        tuple(notes),
+        used=matrix.any(axis=0),
+        picks=matrix.argmax(axis=1) if only_picks else None,
     )
 
 

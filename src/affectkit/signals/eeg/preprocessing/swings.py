@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from affectkit.signals.eeg.arrays import among
 from affectkit.signals.eeg.preprocessing.artifacts import (
     FAULTY_SHARE,
     peak_to_peak,
@@ -21,8 +22,9 @@ def block_swings(
 ) -> np.ndarray:
     """Each channel's swing in each block. A blink that ICA takes out does not count against it."""
     swing_uv = peak_to_peak(filtered.samples_uv, edges)
-    is_over = (swing_uv > cleaning.limit_uv).any(axis=0) & (np.diff(edges) > 0)
-    for block in np.flatnonzero(is_over) if fitted.eye_filters else ():
+    if not fitted.eye_filters:
+        return swing_uv
+    for block in np.flatnonzero((swing_uv > cleaning.limit_uv).any(axis=0) & (np.diff(edges) > 0)):
         samples_uv = filtered.samples_uv[:, edges[block] : edges[block + 1]]
         swing_uv[:, block] = swing_without_eyes(samples_uv, fitted)
     return swing_uv
@@ -32,7 +34,7 @@ def swing_without_eyes(samples_uv: np.ndarray, fitted: FittedPreprocessing) -> n
     if fitted.eye_filters:
         unmended = fitted.model_copy(update={"bad_channels": ()})
         samples_uv = spatial_filter(unmended, fitted.channels).apply(samples_uv)
-    return np.ptp(samples_uv, axis=-1)
+    return peak_to_peak(samples_uv)[..., 0]
 
 
 def swinging_channels(
@@ -46,7 +48,7 @@ def swinging_channels(
     """Mask the channels to give up for their swings, among those that enter the features."""
     swinging, over_limit = np.zeros(len(bad), bool), swing_uv > cleaning.limit_uv
     if cleaning.find_bad_channels and over_limit.any() and lengths.any():
-        used = np.isin(fitted.channels, output.channels + output.reference)
+        used = among(fitted.channels, output.channels + output.reference)
         swinging[used] = _given_up(over_limit[used], bad[used], lengths)
     return swinging
 
@@ -56,9 +58,11 @@ def unexcused(fitted: FittedPreprocessing, output: OutputMontage) -> np.ndarray:
 
     Otherwise a recording could escape the limit by being worse.
     """
-    bad = np.isin(fitted.channels, fitted.bad_channels)
-    wanted = np.isin(fitted.channels, output.channels)
-    return bad & wanted & (min(bad.mean(), bad[wanted].mean()) > MOST_BAD_SHARE)
+    bad = among(fitted.channels, fitted.bad_channels)
+    if np.count_nonzero(bad) / len(bad) <= MOST_BAD_SHARE:
+        return np.zeros(len(bad), bool)
+    wanted = among(fitted.channels, output.channels)
+    return bad & wanted & (bad[wanted].mean() > MOST_BAD_SHARE)
 
 
 def _given_up(over_limit: np.ndarray, bad: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -80,7 +80,8 @@ def choose_filters(
 
 def largest_offset(rows_uv: np.ndarray, rate_hz: float) -> np.ndarray:
     """For each row, how far its farthest channel sits from zero in the median second, in µV."""
-    return lower_median(abs(_seconds(rows_uv, rate_hz).mean(axis=3))).max(axis=1)
+    seconds = _seconds(rows_uv, rate_hz)
+    return lower_median(abs(np.einsum("rcst->rcs", seconds))).max(axis=1) / seconds.shape[3]
 
 
 def needs_high_pass(offsets_uv: Sequence[float]) -> bool:
@@ -99,12 +100,14 @@ def find_mains(rows_uv: np.ndarray, rate_hz: float) -> tuple[np.ndarray, np.ndar
     """
     seconds = _seconds(rows_uv, rate_hz)
     length = seconds.shape[-1]
-    parts = (seconds - seconds[..., :1]).reshape(-1, length) @ _probes(length, rate_hz)
-    by_second = np.square(parts).reshape(*seconds.shape[:3], 2, len(MAINS_HZ), -1).sum(axis=3)
-    power = lower_median(np.moveaxis(by_second.mean(axis=2), 1, -1))
-    hum, beside = power[..., 0], power[..., 1:].mean(axis=-1)
-    hum = np.where(hum > np.maximum(10 * beside, 1), hum, 0)
-    return np.take(MAINS_HZ, hum.argmax(axis=1)) * hum.any(axis=1), np.sqrt(hum.max(axis=1))
+    parts = seconds.reshape(-1, length) @ _probes(length, rate_hz)
+    parts = parts.reshape(*seconds.shape[:2], 2 * seconds.shape[2], -1).transpose(0, 3, 1, 2)
+    power = lower_median(np.einsum("rfcs,rfcs->rfc", parts, parts)) / seconds.shape[2]
+    power = power.reshape(len(power), len(MAINS_HZ), -1)
+    hum, beside = power[..., 0], power[..., 1:].sum(axis=-1) / (power.shape[-1] - 1)
+    hum *= hum > np.maximum(10 * beside, 1)
+    loudest = hum.max(axis=1)
+    return np.array(MAINS_HZ)[hum.argmax(axis=1)] * (loudest > 0), np.sqrt(loudest)
 
 
 @lru_cache(maxsize=32)
@@ -113,7 +116,9 @@ def _probes(length: int, rate_hz: float) -> np.ndarray:
     frequencies_hz = np.add.outer(MAINS_HZ, [0, -5, -4, 4, 5]).ravel()
     taper = np.hanning(length + 1)[:-1, None]
     waves = _waves(length, frequencies_hz / rate_hz) * np.tile(frequencies_hz < rate_hz / 2, 2)
-    return (2 * waves * taper / taper.sum()).astype(np.float32)
+    probes = 2 * waves * taper / taper.sum()
+    probes[0] -= probes.sum(axis=0)  # So that no offset shows in them.
+    return probes.astype(np.float32)
 
 
 def remove_mains(rows_uv: np.ndarray, rate_hz: float, mains_hz: float) -> np.ndarray:
