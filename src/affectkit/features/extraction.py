@@ -1,6 +1,6 @@
 """Apply a recipe to a study, on all cores, and line the modalities up row by row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,7 @@ import pandas as pd
 
 from affectkit.errors import InputError, listed
 from affectkit.features.blocks import Block, Features
-from affectkit.features.cache import Cache, digest
+from affectkit.features.cache import Cache
 from affectkit.features.columns import column_blocks
 from affectkit.features.extractor import Extractor
 from affectkit.features.jobs import FileJob, plan_jobs, unlike_the_others, worth_processes
@@ -68,6 +68,14 @@ def spilled(result: dict[str, Any], buffer: SpillBuffer) -> dict[str, Any]:
     return result
 
 
+def with_shared_axes(results: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Keep one copy of labels that files repeat; a dense cap's pairs weigh more than its values."""
+    axes = None
+    for result in results:
+        axes = result["axes"] = axes if axes == result["axes"] else result["axes"]
+        yield result
+
+
 def _measure_files(
     study: Study, recipe: Recipe, modality: str, workers: Workers, cache: Cache, buffer: SpillBuffer
 ) -> tuple[Extractor, FileResults]:
@@ -77,7 +85,7 @@ def _measure_files(
     def run(chosen: Sequence[FileJob], resolve: bool = False) -> list[dict[str, Any]]:
         work = partial(FileJob.measure, cache=cache, resolve=resolve)
         found = workers.map(work, chosen, f"Reading {modality}", worth_processes(chosen))
-        return [spilled(result, buffer) for result in found]
+        return [spilled(result, buffer) for result in with_shared_axes(found)]
 
     if not jobs:
         return extractor, []
@@ -102,7 +110,7 @@ def _measure_files(
     left = [
         index
         for index, job in enumerate(jobs)
-        if index not in results or set(results[index]["used"]) != {digest(job.extractor)}
+        if index not in results or set(results[index]["used"]) != {job.extractor.model_dump_json()}
     ]
     results |= zip(left, run([jobs[index] for index in left]), strict=True)
     return extractor, [(job, results[index]) for index, job in enumerate(jobs)]

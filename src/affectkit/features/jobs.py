@@ -59,7 +59,7 @@ class FileJob:
     def measure(self, cache: Cache, resolve: bool = False) -> dict[str, Any]:
         """Return the file's `facts` and `notes`, the `axes` of each set, and the `trials`.
 
-        With `resolve` the extractor first resolves on this file alone, and `used` has its digest.
+        With `resolve` the extractor first resolves on this file alone, and `used` has its settings.
         """
         if cache.folder is None:
             return self._measure(resolve)
@@ -133,7 +133,7 @@ class FileJob:
                     for at in (first, *others)
                 }
                 recording = extractor.prepare(recording)
-            result["used"].append(digest(extractor))
+            result["used"].append(extractor.model_dump_json())
             result["notes"] += recording.notes
             for index in (first, *others):
                 with self.error_context(index):

@@ -21,6 +21,7 @@ from affectkit.signals.eeg.montage import in_scalp_order, on_grid, standard_name
 from affectkit.signals.eeg.preprocessing.absent import with_absent_as_bad
 from affectkit.signals.eeg.preprocessing.artifacts import (
     LEAST_USABLE_SHARE,
+    peak_to_peak,
     quality,
     recorded_seconds,
 )
@@ -131,7 +132,8 @@ class EEGExtractor(Extractor):
         seconds = recorded_seconds(recording, most=10)
         joined = seconds.reshape(1, len(seconds), -1)
         signals = recording.samples_uv[:, :: max(recording.samples_uv.shape[1] // 997, 1)]
-        share = np.isfinite(signals).mean() * (np.ptp(seconds, axis=-1) > 0).any(axis=0).mean()
+        moves = peak_to_peak(seconds).any(axis=(0, 2))
+        share = np.count_nonzero(np.isfinite(signals)) / signals.size * moves.mean()
         return {
             "channels": list(recording.channels),
             "rate_hz": recording.rate_hz,
@@ -284,11 +286,11 @@ def measure_trial(extractor: EEGExtractor, eeg: CleanEEG, trial: Trial) -> Measu
     length = samples_uv.shape[-1]
     cuts = np.rint(np.multiply(eeg.breaks_s, eeg.rate_hz)).astype(int) - first
     cuts, margin = cuts[(cuts > 0) & (cuts < length)], round(BREAK_MARGIN_S * eeg.rate_hz)
-    usable = ~cover(cuts - margin, cuts + margin, length)
+    usable = ~cover(cuts - margin, cuts + margin, length) if len(cuts) else np.ones(length, bool)
     if eeg.usable is not None:
         usable &= eeg.usable[span]
     rows, lost = _rows(extractor, samples_uv), among(eeg.channels, eeg.bad_channels)[None]
-    if usable.sum() < max(LEAST_USABLE_SHARE * length, FEWEST_SAMPLES) or lost.all():
+    if np.count_nonzero(usable) < max(LEAST_USABLE_SHARE * length, FEWEST_SAMPLES) or lost.all():
         note = "The EEG was left out: under a quarter of the trial is usable."
         return Measured(_blocks(rows, np.ones_like(lost)), (note,))
     if not usable.all():

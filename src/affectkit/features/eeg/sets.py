@@ -99,8 +99,8 @@ class Rows:
         """Against the mean of the channels, since the reference's own signal blurs them all."""
         samples_uv = self.own_uv
         if len(self.channels) >= FEWEST_FOR_AVERAGE:
-            count = self.kept.sum(axis=-1, keepdims=True, dtype=np.float32)
-            samples_uv = samples_uv - (self.kept * (count > 1) / count.clip(1)) @ samples_uv
+            # A channel that alone counts would leave nothing of itself.
+            samples_uv = samples_uv - (self.mean_weights * (self.mean_weights < 1)) @ samples_uv
         return log_spectra(samples_uv, self.rate_hz, self.bands, self.usable)
 
     @cached_property
@@ -113,10 +113,13 @@ class Rows:
         lost = np.zeros(self.samples_uv.shape[:2], bool) if self.lost is None else self.lost
         return ~lost[:, None]
 
+    @cached_property
+    def mean_weights(self) -> np.ndarray:
+        return ratio(self.kept, self.kept.sum(axis=-1, keepdims=True, dtype=np.float32))
+
     def scalp_mean(self, values: np.ndarray) -> np.ndarray:
         """The mean of (rows, any, channels) over the channels that count."""
-        total = values.sum(axis=-1, where=self.kept, keepdims=True)
-        return ratio(total, self.kept.sum(axis=-1, keepdims=True, dtype=np.float32))
+        return values @ self.mean_weights.mT
 
 
 def _block(values: np.ndarray, **axes: Iterable[object]) -> Block:
@@ -193,7 +196,7 @@ def log_power(rows: Rows) -> Block:
 
 def _less_mean(logs: np.ndarray) -> np.ndarray:
     """Relative to each channel's mean over its bands or frequencies, which takes out its gain."""
-    return logs - logs.mean(axis=1, keepdims=True)
+    return logs - logs.sum(axis=1, keepdims=True) / logs.shape[1]
 
 
 def relative_power(rows: Rows) -> Block:
@@ -222,7 +225,7 @@ def evoked(rows: Rows) -> Block:
     first_second = rows.own_uv[..., : round(rows.rate_hz)]
     weights = _step_means(first_second.shape[-1], rows.rate_hz)
     values = weights @ first_second.mT
-    times_ms = np.arange(EVOKED_STEPS) * 1000 // EVOKED_STEPS
+    times_ms = [step * 1000 // EVOKED_STEPS for step in range(EVOKED_STEPS)]
     values = values if rows.has_baseline else values - values[:, :1]
     return _block(values, time_ms=times_ms, channel=rows.channels)
 

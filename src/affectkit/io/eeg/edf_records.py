@@ -3,10 +3,12 @@
 No library maps BDF's 24-bit samples from disk, or tells when each record of a paused file began.
 """
 
+import mmap
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -60,10 +62,11 @@ class Records:
     def open(cls, path: Path) -> Self:
         """Refuse a file that is shorter than its header says; libraries only warn."""
         with path.open("rb") as file:
-            header = file.read(256)
-            count = int(_number(header[252:256]))
-            _require_bytes(path, 256 * (count + 1))
-            fields = [[file.read(width) for _ in range(count)] for width in _FIELD_BYTES]
+            stored = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        header = stored.read(256)
+        count = int(_number(header[252:256]))
+        _require_bytes(len(stored), 256 * (count + 1))
+        fields = [[stored.read(width) for _ in range(count)] for width in _FIELD_BYTES]
         sample_bytes, record_s = 3 if header[0] == 255 else 2, _number(header[244:252])
         signals, end = [], 0
         for label, _, unit, *limits, _, length in zip(*fields, strict=True):
@@ -74,10 +77,10 @@ class Records:
                 Signal(_text(label), _text(unit), (low, high), (least, most), rate_hz, place)
             )
         start, promised = 256 * (count + 1), int(_number(header[236:244]))
-        _require_bytes(path, start + max(promised, 1) * end)
+        _require_bytes(len(stored), start + max(promised, 1) * end)
         # A recorder that stopped early leaves its count of records at -1, or out of date.
-        shape = ((path.stat().st_size - start) // end, end)
-        content = np.memmap(path, np.uint8, "r", start, shape).view(np.ndarray)
+        whole = (len(stored) - start) // end * end
+        content = np.frombuffer(stored, np.uint8, whole, start).reshape(-1, end)
         may_pause = header[195:197] == b"+D"
         return cls(signals, content, sample_bytes, record_s, may_pause, header_start_s(header))
 
@@ -163,19 +166,21 @@ def header_start_s(header: bytes) -> float | None:
         return None
 
 
-def _require_bytes(path: Path, promised: int) -> None:
-    if (size := path.stat().st_size) < promised:
+def _require_bytes(size: int, promised: int) -> None:
+    if size < promised:
         raise InputError(
             f"The file is cut off: its header promises {promised:,} bytes, but it has {size:,}. "
             "Copy or export it again."
         )
 
 
+@lru_cache(maxsize=256)
 def _number(field: bytes) -> float:
     """Some programs write decimal commas. A field that a short file lacks counts as 0."""
     return float(field.strip(b"\0 ").replace(b",", b".") or 0)
 
 
+@lru_cache(maxsize=1024)
 def _text(field: bytes) -> str:
     """Annotations are UTF-8; in headers, µ may be either that or Latin-1."""
     try:

@@ -1,7 +1,8 @@
 """What amplifiers report on channels of their own: markers, pauses and lost signal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def biosemi_marks(status: np.ndarray, rate_hz: float) -> list[Marker]:
     return [Marker(at / rate_hz, BREAK) for at in resumed.tolist()] + lost
 
 
-def reporting_channels(labels: Sequence[str]) -> dict[str, int]:
+@lru_cache(maxsize=16)
+def reporting_channels(labels: tuple[str, ...]) -> Mapping[str, int]:
     """The rows that `reported_markers` reads, by their plain names."""
     rows = {re.sub(r"^eeg\.|[_ ]", "", label.lower()): row for row, label in enumerate(labels)}
     wanted = (_FILLED, _WORN, *((_INDEX, _VALUE) if _INDEX in rows else ()))

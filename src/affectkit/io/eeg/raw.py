@@ -13,6 +13,7 @@ from affectkit.io.eeg.marks import blank, is_break, sample_at, split_marks
 from affectkit.io.eeg.options import EEGOptions, microvolts_per
 from affectkit.io.eeg.timing import at_places, wandering_times
 from affectkit.io.markers import trigger_markers
+from affectkit.signals.eeg.arrays import median
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.recording import Marker, detailed
 from affectkit.signals.timeline import Timeline
@@ -126,12 +127,13 @@ class RawEEG:
         )
         if not with_samples:
             eeg, eog = [], []
-        own = reporting_channels([channel.label for channel in self.channels])
+        own = reporting_channels(tuple(channel.label for channel in self.channels))
         triggers = [row for row in triggers if row not in own.values()]
         loaded = self.load(eeg + eog + triggers + list(own.values()))
         if loaded.shape[1] < 2:
             raise InputError("It holds no samples. Export it again, or leave it out.")
-        voltages, codes, reports = np.split(loaded, np.cumsum([len(eeg + eog), len(triggers)]))
+        voltages, others = loaded[: len(eeg + eog)], loaded[len(eeg + eog) :]
+        codes, reports = others[: len(triggers)], others[len(triggers) :]
         reported = reported_markers(dict(zip(own, reports, strict=True)), self.rate_hz)
         events, marks = split_marks([*self.markers, *reported], options.not_marks)
         breaks_s, mark_notes = self._follow(marks, voltages, eeg + eog)
@@ -193,10 +195,10 @@ class RawEEG:
         """Make gaps of the bad stretches, in place, and return the times of the breaks."""
         stretches = [mark for mark in marks if not is_break(mark)]
         blank(voltages, stretches, self.rate_hz)
-        for signal, row in zip(voltages, rows, strict=True):
-            own = self.channel_marks.get(self.channels[row].label, ())
-            blank(signal, own, self.rate_hz)
-            stretches += own
+        for place, row in enumerate(rows):
+            if own := self.channel_marks.get(self.channels[row].label):
+                blank(voltages[place], own, self.rate_hz)
+                stretches += own
         cuts = {sample_at(mark.time_s, self.rate_hz) for mark in marks if is_break(mark)}
         breaks_s = tuple(at / self.rate_hz for at in sorted(cuts) if 0 < at < voltages.shape[1])
         notes = []
@@ -238,12 +240,12 @@ def _scale(
     if not unit and not any(stated):
         unit = _evident_unit(voltages, rate_hz)
         notes.append(f"The file gives no unit, so {unit} were assumed from the EEG's size.")
-    for row, own in zip(voltages, stated, strict=True):
+    for row, own in enumerate(stated):
         if (gain := microvolts_per(unit) if unit else own) not in (None, 1):
-            row *= gain
+            voltages[row] *= gain
     steps_uv = _changes(voltages, 1)
-    if steps_uv.size and not _POSSIBLE_STEP_UV[0] < np.median(steps_uv) < _POSSIBLE_STEP_UV[1]:
-        unit, step_uv = unit or channels[0].unit, np.median(steps_uv)
+    if steps_uv.size and not _POSSIBLE_STEP_UV[0] < median(steps_uv) < _POSSIBLE_STEP_UV[1]:
+        unit, step_uv = unit or channels[0].unit, median(steps_uv)
         step = step_uv / (microvolts_per(unit) or 1)
         fitting = "V" if step < 2e-4 else "mV" if step < 0.2 else "uV" if step < 2e3 else "nV"
         raise InputError(
@@ -263,7 +265,7 @@ def _evident_unit(voltages: np.ndarray, rate_hz: float) -> str:
 
 def _changes(voltages: np.ndarray, lag: int) -> np.ndarray:
     """A sample of the changes over `lag` samples, unaffected by offsets and flat channels."""
-    lag = int(np.clip(lag, 1, voltages.shape[1] - 1))
+    lag = min(max(lag, 1), voltages.shape[1] - 1)
     starts = np.linspace(0, voltages.shape[1] - 1 - lag, 64).astype(int)
     with np.errstate(invalid="ignore"):
         changes = np.abs(voltages[:, starts + lag] - voltages[:, starts])

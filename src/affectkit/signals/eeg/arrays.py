@@ -22,14 +22,16 @@ def per_signal(
     batches = (signals[first : first + size] for first in range(0, len(signals), size))
     if usable is not None:
         batches = (batch.compress(usable, axis=1) for batch in batches)
-    values = np.hstack([measure(np.ascontiguousarray(batch, np.float32)) for batch in batches])
-    return np.moveaxis(values.reshape(-1, *samples.shape[:-1]), 0, -2).astype(np.float32)
+    parts = [measure(np.ascontiguousarray(batch, np.float32)) for batch in batches]
+    values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+    by_row = values.reshape(len(values), -1, samples.shape[-2]).swapaxes(0, 1)
+    return np.ascontiguousarray(by_row, np.float32).reshape(*samples.shape[:-2], *by_row.shape[1:])
 
 
 def aligned(size: int, dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no vector straddles two."""
     spare: np.ndarray = np.empty(size + 16, dtype)
-    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
+    return spare[-spare.__array_interface__["data"][0] % 64 // spare.itemsize :][:size]
 
 
 def among(names: Iterable[str], chosen: Iterable[str]) -> np.ndarray:
@@ -53,6 +55,16 @@ def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 def shannon_entropy(shares: np.ndarray) -> np.ndarray:
     """−Σ p·ln p along the last axis, in nats."""
     return -np.vecdot(shares, np.log(np.maximum(shares, np.float32(1e-30))))
+
+
+def median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. On a few hundred values, `np.median` takes five times as long.
+
+    >>> median(np.array([[4, 1, 2, 9]])).tolist()
+    [3.0]
+    """
+    ordered, count = np.sort(values), values.shape[-1]
+    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
 
 
 def lower_median(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectkit.signals.eeg.arrays import per_signal
+from affectkit.signals.eeg.arrays import median, per_signal
 from affectkit.signals.eeg.montage import positions
 from affectkit.signals.eeg.periodograms import periodograms, tapered_frames
 
@@ -53,7 +53,7 @@ def muscle(fast: FastPower, channels: tuple[str, ...]) -> np.ndarray:
 def noise(fast: FastPower) -> np.ndarray:
     """The noise floor and the mains hum: in the median channel, then each channel's excess."""
     levels = np.stack([fast.floor, fast.hum], axis=1)
-    medians = np.median(levels, axis=2, keepdims=True)
+    medians = median(levels)[..., None]
     return np.concatenate([medians, levels - medians], axis=2)
 
 
@@ -65,9 +65,7 @@ def eyes(samples_uv: np.ndarray, rate_hz: float, channels: tuple[str, ...]) -> n
         return np.full((len(samples_uv), len(EYE_MEASURES)), np.nan, np.float32)
     count = samples_uv.shape[2]
     signals = tapered_frames(leads @ samples_uv, _fade(count), count)[:, :, 0]
-    frequencies_hz = np.fft.rfftfreq(count, 1 / rate_hz)
-    slow = (frequencies_hz >= EYES_HZ[0]) & (frequencies_hz <= EYES_HZ[1])
-    waves = fft.irfft(fft.rfft(signals) * slow, count)
+    waves = fft.irfft(fft.rfft(signals) * _is_slow(count, rate_hz), count)
     powers = np.vecdot(waves, waves) / count
     peak = np.ptp(waves[:, :1], axis=2) ** 2
     return np.log(np.concatenate([powers[:, :1], peak, powers[:, 1:]], axis=1) + TINY)
@@ -88,6 +86,12 @@ def _eye_leads(channels: tuple[str, ...]) -> np.ndarray | None:
     )
 
 
+@lru_cache(maxsize=4)
+def _is_slow(count: int, rate_hz: float) -> np.ndarray:
+    hz = np.fft.rfftfreq(count, 1 / rate_hz)
+    return ((hz >= EYES_HZ[0]) & (hz <= EYES_HZ[1])).astype(np.complex64)
+
+
 @lru_cache(maxsize=16)
 def _all_and_rim(channels: tuple[str, ...]) -> np.ndarray:
     rim = ~(positions(channels)[:, 2] > RIM_HEIGHT)
@@ -102,7 +106,7 @@ def _fast_weights(count: int, rate_hz: float) -> tuple[int, np.ndarray]:
     padded = next_fast_len(count, real=True)
     hz = np.fft.rfftfreq(padded, 1 / rate_hz)
     hz = hz[hz <= max(*MUSCLE_HZ, *FLOOR_HZ)]
-    is_mains = (np.abs(hz[:, None] - MAINS_HZ) <= MAINS_WIDTH_HZ).any(axis=1)
+    is_mains = np.abs(hz[:, None] - MAINS_HZ).min(axis=1) <= MAINS_WIDTH_HZ
     bands = [(hz >= low) & (hz <= high) & ~is_mains for low, high in (MUSCLE_HZ, FLOOR_HZ)]
     return padded, _averages([*bands, is_mains]) / count
 

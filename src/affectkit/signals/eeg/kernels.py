@@ -131,13 +131,8 @@ def squared_magnitudes(parts: np.ndarray, power: np.ndarray) -> None:
             power[row, column] = part.real * part.real + part.imag * part.imag
 
 
+# A float32's bits after its sign sort as its size does, with infinity and NaN last.
 _MAGNITUDE, _INFINITY = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
-
-
-@njit(inline="always")
-def _ordered(bits: np.int32) -> np.int32:
-    """From a float32's bits to an integer that sorts as the float does."""
-    return np.int32(-(bits & _MAGNITUDE) if bits < 0 else bits)
 
 
 @kernel
@@ -145,20 +140,24 @@ def block_extremes(bits: np.ndarray, edges: np.ndarray, result: np.ndarray) -> N
     """Fill `result` (4, signals, blocks) from float32 (signals, samples), both viewed as int32.
 
     It gets the highest and lowest finite sample, how many samples equal either, and how many are
-    not finite. The compiler vectorises the maximum of integers, but not of floats that may be NaN.
+    not finite. The compiler vectorises the maximum of integers, but not of floats that may be NaN,
+    and the casts keep it from widening them.
     """
     for row in range(bits.shape[0]):
         for block in range(len(edges) - 1):
             samples = bits[row, edges[block] : max(edges[block + 1], edges[block] + 1)]
-            highest, lowest, extreme, gaps = np.int32(-_MAGNITUDE), _MAGNITUDE, 0, 0
+            highest, lowest = np.int32(-_MAGNITUDE), _MAGNITUDE
+            extreme = gaps = np.int32(0)
             for time in range(len(samples)):
-                value, is_gap = _ordered(samples[time]), samples[time] & _INFINITY == _INFINITY
+                size = np.int32(samples[time] & _MAGNITUDE)
+                value, is_gap = np.int32(-size) if samples[time] < 0 else size, size >= _INFINITY
                 highest = max(highest, np.int32(-_MAGNITUDE) if is_gap else value)
                 lowest = min(lowest, _MAGNITUDE if is_gap else value)
-                gaps = np.int32(gaps + is_gap)
+                gaps = np.int32(gaps + np.int32(is_gap))
             for time in range(len(samples)):
-                value = _ordered(samples[time])
-                extreme = np.int32(extreme + ((value == highest) | (value == lowest)))
+                size = np.int32(samples[time] & _MAGNITUDE)
+                value = np.int32(-size) if samples[time] < 0 else size
+                extreme = np.int32(extreme + np.int32((value == highest) | (value == lowest)))
             result[0, row, block] = -highest | ~_MAGNITUDE if highest < 0 else highest
             result[1, row, block] = -lowest | ~_MAGNITUDE if lowest < 0 else lowest
             result[2, row, block], result[3, row, block] = extreme, gaps

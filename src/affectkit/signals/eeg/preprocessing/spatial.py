@@ -75,7 +75,7 @@ def spatial_filter(
         interpolated,
         unrepaired,
         tuple(notes),
-        used=matrix.any(axis=0),
+        used=np.count_nonzero(matrix, axis=0) > 0,
         picks=matrix.argmax(axis=1) if only_picks else None,
     )
 
