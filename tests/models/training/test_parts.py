@@ -15,6 +15,7 @@ from affectkit.models.training.data import (
     validation_rows,
 )
 from affectkit.models.training.objective import Adversary, Objective, Outputs, reverse_gradient
+from affectkit.models.training.optimizer import FusedOptimizer
 from affectkit.models.training.settings import TrainingSettings
 
 
@@ -92,3 +93,32 @@ def test_the_loss_is_the_weighted_task_plus_the_penalty():
     loss, task = objective({"logits": logits}, torch.tensor([0, 1]), torch.tensor([2.0, 1.0]), None)
     assert task.item() == pytest.approx((2 * np.log(2) + np.log(4)) / 2)
     assert loss.item() == pytest.approx(0.1 * np.log(4) + 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "own"),
+    [
+        ("adam", torch.optim.Adam, {}),
+        ("adamw", torch.optim.AdamW, {}),
+        ("sgd", torch.optim.SGD, {"momentum": 0.9}),
+    ],
+)
+def test_the_optimizer_takes_the_steps_of_pytorchs_classes(name, kind, own):
+    torch.manual_seed(0)
+    start = torch.randn(3, 4, 5)
+    ours, theirs = ([nn.Parameter(one.clone()) for one in start] for _ in range(2))
+    settings = TrainingSettings(optimizer=name, learning_rate=0.05, weight_decay=0.1)
+    fused, plain = FusedOptimizer(ours, settings), kind(theirs, lr=0.05, weight_decay=0.1, **own)
+
+    def loss(weights, step):
+        """The second weights count on every other step, and the third never."""
+        # Networks with a limit on their weights' norm replace the data like this.
+        weights[0].data = weights[0].data.renorm(2, 0, 1.5)
+        return (weights[0].T @ (weights[1] if step % 2 else start[1])).sin().sum()
+
+    for step in range(6):
+        fused.descend(loss(ours, step))
+        plain.zero_grad()
+        loss(theirs, step).backward()
+        plain.step()
+    torch.testing.assert_close(ours, theirs)

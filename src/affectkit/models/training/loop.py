@@ -15,6 +15,7 @@ from affectkit.errors import InputError
 from affectkit.models.training.data import Examples
 from affectkit.models.training.device import in_passes
 from affectkit.models.training.objective import Objective, task_loss
+from affectkit.models.training.optimizer import FusedOptimizer
 from affectkit.models.training.settings import TrainingSettings
 from affectkit.workers import keep_freed_memory
 
@@ -23,7 +24,6 @@ TIMED_STEPS = 9
 SLOW_START_S = 2
 
 STEPS_BEFORE_CAPTURE = 3
-SGD_MOMENTUM = 0.9
 
 
 class LongRunWarning:
@@ -95,9 +95,8 @@ class Stack:
         self._objective = objectives[0]
         self._state = _share_weights(objectives) if len(objectives) > 1 else None
         weights = self._state.values() if self._state else self._objective.parameters()
-        self._learnt = [tensor for tensor in weights if tensor.requires_grad]
+        self.optimizer = FusedOptimizer([one for one in weights if one.requires_grad], settings)
         self._capture = capture and device.type == "cuda"
-        self.optimizer = _optimizer(self._learnt, settings, self._capture)
         self._graph: torch.cuda.CUDAGraph | None = None
         self._steps = 0
 
@@ -122,11 +121,7 @@ class Stack:
             loss = losses.sum()
         else:
             loss, task = self._objective(*self._batch(rows[0]))
-        gradients = torch.autograd.grad(loss, self._learnt, allow_unused=True)
-        for tensor, gradient in zip(self._learnt, gradients, strict=True):
-            # The fused optimisers read a gradient in the order of its memory.
-            tensor.grad = None if gradient is None else gradient.contiguous()
-        self.optimizer.step()
+        self.optimizer.descend(loss)
         self.losses += task
 
     def _member_loss(self, state: dict[str, Tensor], batch: tuple[Any, ...]) -> Any:
@@ -147,16 +142,6 @@ def _share_weights(objectives: Sequence[Objective]) -> dict[str, Tensor]:
         for name, tensor in (*objective.named_parameters(), *objective.named_buffers()):
             tensor.data = state[name].data[place]
     return state
-
-
-def _optimizer(
-    weights: list[Tensor], settings: TrainingSettings, capture: bool
-) -> torch.optim.Optimizer:
-    shared: dict[str, Any] = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
-    if settings.optimizer == "sgd":
-        return torch.optim.SGD(weights, momentum=SGD_MOMENTUM, fused=True, **shared)
-    kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
-    return kind(weights, fused=True, capturable=capture, **shared)
 
 
 class TrainingRun:
@@ -267,10 +252,10 @@ def train(runs: Sequence[TrainingRun], device: torch.device, capture: bool, advi
                 stack.losses[place] = 0
                 run.end_epoch(training_loss, _validation_logits(run, stack, place))
         if settings.decay_every and runs[0].epoch % settings.decay_every == 0:
-            stack.optimizer.param_groups[0]["lr"] /= 10
+            stack.optimizer.learning_rate /= 10
     for run in runs:
         run.objective.network.load_state_dict(run.best_weights)
-        run.objective.cpu().eval().zero_grad()
+        run.objective.cpu().eval()
 
 
 def _validation_logits(run: TrainingRun, stack: Stack, place: int) -> Tensor | None:
