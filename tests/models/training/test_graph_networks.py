@@ -17,6 +17,8 @@ from affectkit.models.networks.attgraph import (
     Whitening,
 )
 from affectkit.models.networks.graphs import DGCNN, RGNN, DGCNNModel, RGNNModel, scalp_graph
+from affectkit.models.networks.mixing import attend, mix_both_ways
+from affectkit.models.training.data import validation_rows
 
 
 def assign(weights, values):
@@ -170,3 +172,28 @@ def test_graph_networks_ask_for_their_own_features(configure):
     assert model.needs(replace(offered, chosen=("dcau",))).sets == ("dcau",)
     with pytest.raises(InputError, match="AttGraph needs EEG, and the inputs are: gaze"):
         model.needs(Inputs(gaze, gaze))
+
+
+@pytest.mark.parametrize("nodes", [1, 5, 8, 14])
+@pytest.mark.parametrize("fixed_values", [False, True])
+def test_mixing_and_its_gradient_equal_the_formula_under_autograd(nodes, fixed_values):
+    torch.manual_seed(nodes)
+    queries, values, upstream = torch.randn(3, 2, 4, 3, nodes, dtype=torch.float64)
+    learnt = [one.requires_grad_() for one in ([queries] if fixed_values else [queries, values])]
+    attention = (queries.mT @ values).softmax(dim=-1)
+    expected = values @ (attention + attention.mT)
+    stacked = torch.vmap(mix_both_ways)(queries, values)
+    assert_close(stacked, expected)
+    assert_close(attend(queries[0], values[0]), attention[0])
+    assert_close(*(torch.autograd.grad(one, learnt, upstream) for one in (stacked, expected)))
+
+
+def test_attgraph_validates_on_what_it_later_predicts(simulate, fitted):
+    """Training sees rows that were whitened beforehand, and prediction whitens them itself."""
+    fold = simulate()
+    model = fitted(AttGraphModel, fold, epochs=2, members=1, class_weights=False)
+    held = validation_rows(fold.features.rows, fold.labels, model.settings.validation, seed=0)
+    chances = model.predict(fold.features.take(held))
+    loss = -np.log(chances[np.arange(held.sum()), fold.labels[held].astype(int)]).mean()
+    assert loss == pytest.approx(min(model.curves["validation loss"]), abs=1e-5)
+    assert not torch.equal(model.module.whiten.matrix, torch.eye(len(model.module.whiten.matrix)))

@@ -26,8 +26,11 @@ from affectkit.models.networks.method import (
     Method,
     Shortcut,
 )
+from affectkit.models.networks.mixing import attend, mix_both_ways
 from affectkit.models.networks.model import Shapes
 from affectkit.models.training.data import Input
+from affectkit.models.training.device import choose_device, reproducibly
+from affectkit.models.training.loop import TrainingRun
 from affectkit.models.training.objective import Outputs, with_noise
 from affectkit.models.training.settings import AdversarialSettings, MethodSettings
 
@@ -87,24 +90,27 @@ class AttentionConvolution(nn.Module):
         nn.init.orthogonal_(self.project.weight)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        hidden, attention = self._attend(nodes)
-        # (3) and (4), multiplied out so that the large matrix is never copied.
-        return (hidden @ attention.mT + hidden @ attention).mT / 2
+        # (3) and (4). W comes last, so that the first layer mixes values that need no gradient.
+        mixed = mix_both_ways(*self._queries_and_values(nodes))
+        return _times_each(self.project.weight / 2, mixed).mT
 
     def graph(self, nodes: Tensor) -> Tensor:
         """The symmetric graph of (3), shape (batch, nodes, nodes)."""
-        _, attention = self._attend(nodes)
+        attention = attend(*self._queries_and_values(nodes))
         return (attention + attention.mT) / 2
 
-    def _attend(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """Hᵀ and S. The node axis is last because it is the long one, which vectorises well."""
-        hidden = _times_each(self.project.weight, nodes.mT)  # (1)
-        return hidden, (_times_each(self.kernel.T, hidden).mT @ hidden).softmax(dim=-1)  # (2)
+    def _queries_and_values(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """With H = X W of (1), the scores H A Hᵀ of (2) are (X W A Wᵀ) Xᵀ.
+
+        The node axis is last because it is the long one, which vectorises well.
+        """
+        weight, values = self.project.weight, nodes.mT.contiguous()
+        return _times_each(weight.T @ self.kernel.T @ weight, values), values
 
 
 def _times_each(matrix: Tensor, batch: Tensor) -> Tensor:
     """`matrix @ batch` as a batched product, whose gradient is much faster on a GPU."""
-    return matrix.expand(batch.shape[0], -1, -1) @ batch
+    return torch.bmm(matrix.expand(batch.shape[0], -1, -1), batch)
 
 
 class FixedConvolution(nn.Module):
@@ -162,7 +168,7 @@ class AttGraph(nn.Module):
         shortcut: Shortcut | None = None,
     ) -> None:
         super().__init__()
-        self.whiten = views or Whitening(nodes * bands)
+        self.whiten: nn.Module = views or Whitening(nodes * bands)
         self.shortcut = shortcut
         self.convolutions = nn.Sequential()
         for features in [bands] + [width] * (layers - 1):
@@ -286,8 +292,25 @@ class AttGraphModel(Method, GraphModel):
             self.module.whiten.fit(inputs["eeg"], classes)
 
     def outputs(self, module: AttGraph, inputs: Mapping[str, Tensor]) -> Outputs:
-        noise = self.settings.noise if isinstance(module.whiten, Whitening) else 0
+        noise = 0 if isinstance(module.whiten, ViewNodes) else self.settings.noise
         return module.outputs(with_noise(module.whiten(inputs["eeg"]), noise))
+
+    def _train(self, runs: Sequence[TrainingRun]) -> None:
+        """The whitening learns nothing here, so each row passes it once and not in every epoch."""
+        networks: list[Any] = [run.objective.network for run in runs]
+        layers = [network.whiten for network in networks]
+        if any(isinstance(layer, ViewNodes) for layer in layers):
+            super()._train(runs)
+            return
+        device = choose_device(self.task.device)
+        for run, network, layer in zip(runs, networks, layers, strict=True):
+            with reproducibly(self.task.seed, device):
+                eeg = layer.to(device)(torch.as_tensor(run.examples.inputs["eeg"], device=device))
+            run.examples = replace(run.examples, inputs={"eeg": eeg.cpu().numpy()})
+            network.whiten = nn.Identity()
+        super()._train(runs)
+        for network, layer in zip(networks, layers, strict=True):
+            network.whiten = layer.cpu()
 
     def details(self, features: Features) -> dict[str, Any]:
         attention = self.attention(features)
