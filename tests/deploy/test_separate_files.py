@@ -88,3 +88,13 @@ def test_dates_that_do_not_fit_leave_a_table_as_it_is_with_a_note(tmp_path):
     study = read_table(tmp_path, (DATE_S, 20), (DATE_S + 86_400, 15), onset=[7, 10])
     assert study.spans("gaze")[0].tolist() == [7, 10]
     assert any("start together. They do not overlap" in note.text for note in study.notes)
+
+
+def test_a_rest_without_markers_does_not_hide_those_of_the_trials(tmp_path):
+    (rest := tmp_path / "rest").mkdir()
+    eeg = [write(rest, "eeg", 0, 20), write(tmp_path, "eeg", 0, 20, 8)]
+    gaze = [write(rest, "gaze", 0, 20), write(tmp_path, "gaze", 0, 15, 2)]
+    table = pd.DataFrame({"subject": "p", "baseline": [True, False], "eeg": eeg, "gaze": gaze})
+    study = ak.read_study(table)
+    np.testing.assert_allclose(study.spans("eeg")[0], [0, 6], atol=0.01)
+    np.testing.assert_allclose(study.spans("gaze")[1], [np.nan, 14], atol=0.01)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,7 @@ class Aligner:
     options: MarkerOptions
     sources: Mapping[str, Source]
     notes: list[Note]
+    _outlines: dict[str, Outline] = field(default_factory=dict)
 
     def unasked(self, rows: Sequence[Row]) -> list[Row]:
         """Where a table gives no stream its own onsets, go by what the files show."""
@@ -65,21 +66,19 @@ class Aligner:
 
         A dated wearable has a rule of its own, and a benchmark's reader knows its clocks.
         """
-        (leader, leading), *others = self.sources.items()
+        (leader, first), *others = self.sources.items()
+        is_wearable = "body" in self.sources and may_be_dated(self.sources["body"])
         for name, other in others:
-            has_wearable = "body" in (leader, name) and may_be_dated(self.sources["body"])
-            if has_wearable or leading.path == other.path or not _are_plain(leading, other):
+            has_own_rule = is_wearable and "body" in (leader, name)
+            if has_own_rule or other.path == first.path or not _are_plain(first, other):
                 continue
-            try:
-                pair = {leader: self.rough_outline(leader)}
-                by_markers = pair[leader].markers and MODALITIES[name].has_markers
-                if not (by_markers or (are_dated(pair[leader]) and may_be_dated(other))):
-                    continue  # Reading the other file would take time, and tell nothing.
-                pair[name] = self.rough_outline(name)
-            except InputError:  # `check` names a damaged file along with all other problems.
-                continue
-            if self._are_linked(pair):
-                yield pair
+            with suppress(InputError):  # `check` names a damaged file with all other problems.
+                leading = self.rough_outline(leader)
+                by_markers = leading.markers and MODALITIES[name].has_markers
+                # Otherwise reading the other file would take time, and tell nothing.
+                if by_markers or (are_dated(leading) and may_be_dated(other)):
+                    pair = {leader: leading, name: self.rough_outline(name)}
+                    yield from [pair] if self._are_linked(pair) else []
 
     def _by_wall_clocks(self, rows: Sequence[Row]) -> tuple[Sequence[Row], dict[str, Outline]]:
         """A wearable starts when it is put on. Gives the rows, and the streams to line up."""
@@ -175,7 +174,9 @@ class Aligner:
 
             if length_s := stated_length_s(source.path):
                 return Outline(source, (), None, length_s)
-        return outline(source, name, self.config)
+        if name not in self._outlines:
+            self._outlines[name] = outline(source, name, self.config)
+        return self._outlines[name]
 
     def needs_sync(self, rows: Sequence[Row]) -> bool:
         if len(self.sources) < 2 or are_timed(rows):
@@ -277,11 +278,10 @@ def may_need_alignment(trials: pd.DataFrame, config: Config) -> bool:
     files = trials[[name for name in timed_modalities() if name in trials]]
     if "body" in files and any(map(may_be_dated, set(files["body"].dropna()))):
         return True
-    # One set of files tells of a person's devices, so that opening a study stays quick.
-    first = files[~trials["subject"].duplicated().to_numpy()]
-    aligners = (
-        Aligner(config, MarkerOptions(), dict(row.dropna()), []) for _, row in first.iterrows()
-    )
+    # One trial's files tell of a sitting's devices, so that opening a study stays quick.
+    first = files[~trials.duplicated(["subject", "session", "baseline"]).to_numpy()]
+    sets = dict.fromkeys(tuple(row.dropna().items()) for _, row in first.iterrows())
+    aligners = (Aligner(config, MarkerOptions(), dict(one), []) for one in sets)
     return any(any(one.linked_pairs()) for one in aligners)
 
 
