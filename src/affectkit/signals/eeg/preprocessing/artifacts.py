@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from affectkit.errors import listed
-from affectkit.signals.eeg.arrays import lower_median
+from affectkit.signals.eeg.arrays import differences, lower_median
 from affectkit.signals.eeg.preprocessing.settings import Cleaning
 from affectkit.signals.eeg.preprocessing.spatial import MOST_BAD_SHARE, SpatialFilter
 from affectkit.signals.eeg.preprocessing.temporal import bridge_gaps, find_mains
@@ -143,7 +143,7 @@ def outlier_channels(signals: np.ndarray, rate_hz: float) -> tuple[np.ndarray, n
     blinks hardly change it.
     """
     seconds = excerpt(signals, round(rate_hz), most=15)[..., :: max(round(rate_hz / 128), 1)]
-    steps = np.diff(seconds)
+    steps = differences(seconds)
     size_uv = lower_median(np.sqrt(np.vecdot(steps, steps) / (2 * max(steps.shape[-1], 1))))
     typical_uv = lower_median(size_uv)[..., None]
     silent = size_uv < np.minimum(typical_uv / 20, 0.5)
@@ -184,9 +184,11 @@ def reject(
     peak-to-peak amplitude of those that are judged. The limit does not depend on the rest of the
     recording, so a worse recording never keeps more than a better one.
     """
-    gap_samples, missing, flat, clipped = (values[..., spatial.used, :] for values in faults)
+    if not spatial.used.all():
+        faults = Faults(*(values[..., spatial.used, :] for values in faults))
+    gap_samples, missing, flat, clipped = faults
     # A channel that is flat throughout is reported as bad, and must not cost every block.
-    dead = flat.mean(axis=-1, keepdims=True) >= DEAD_SHARE
+    dead = flat.sum(axis=-1, keepdims=True) / flat.shape[-1] >= DEAD_SHARE
     empty = (missing | (flat & ~dead)).any(axis=-2) | flat.all(axis=-2)
     over_limit = (swing_uv > cleaning.limit_uv).any(axis=-2)
     # Unlike a gap, a clipped swing has passed through the filters, and so spoils its neighbours.
