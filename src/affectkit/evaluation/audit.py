@@ -11,6 +11,7 @@ from affectkit.features.blocks import Features
 from affectkit.models.scaling import Scaler
 
 MOST_ROWS = 4500
+ROWS_AT_ONCE = 128
 PROBABILITY_BINS = 5
 MOST_PROBABILITY_ERROR = 0.05
 # A check fires when it passes its reference by this much, and by three standard errors.
@@ -42,13 +43,11 @@ def _neighbours(features: Features, scored: Predictions) -> Iterator[Check]:
     values, trials = _windows(features, scored)
     if not values.size or len(np.unique(trials)) < 2:
         return
-    values = Scaler.fit(values)(values)
-    nearness = values @ values.T
-    nearness -= np.diag(nearness).copy() / 2
     folds, people = (pd.factorize(scored.rows[key])[0][trials] for key in ("fold", "subject"))
-
-    def nearest_outside(groups: np.ndarray) -> np.ndarray:
-        return np.where(groups[:, None] == groups, -np.inf, nearness).argmax(axis=1)
+    shuffled_folds = np.random.default_rng(0).permutation(len(trials)) % 5
+    in_shuffled, in_folds, in_trials = nearest_outside(
+        Scaler.fit(values)(values), np.array([shuffled_folds, folds, trials], np.int32)
+    )
 
     def score(neighbours: np.ndarray) -> float:
         guesses = scored.true[trials[neighbours]]
@@ -60,11 +59,25 @@ def _neighbours(features: Features, scored: Predictions) -> Iterator[Check]:
         ).headline
 
     count = len(np.unique(trials))
-    shuffled = score(nearest_outside(np.random.default_rng(0).permutation(len(trials)) % 5))
-    yield _check("shuffled", shuffled, score(nearest_outside(folds)), count, bool(scored.classes))
+    yield _check("shuffled", score(in_shuffled), score(in_folds), count, bool(scored.classes))
     if len(shares := np.bincount(people) / len(people)) > 1:
-        recognised = float(np.mean(people[nearest_outside(trials)] == people))
+        recognised = float(np.mean(people[in_trials] == people))
         yield _check("identity", recognised, float(shares @ shares), count)
+
+
+def nearest_outside(values: np.ndarray, groupings: np.ndarray) -> np.ndarray:
+    """Each row's nearest row in another group, for each of `groupings` (any, rows).
+
+    >>> nearest_outside(np.c_[[0.0, 1, 3]], np.array([[0, 1, 2], [0, 0, 1]])).tolist()
+    [[1, 0, 1], [2, 2, 1]]
+    """
+    halves, found = np.sum(values**2, axis=1) / 2, np.empty(groupings.shape, int)
+    for start in range(0, len(values), ROWS_AT_ONCE):
+        some = slice(start, start + ROWS_AT_ONCE)
+        nearness = values[some] @ values.T - halves
+        for groups, nearest in zip(groupings, found, strict=True):
+            nearest[some] = np.where(groups[some, None] == groups, -np.inf, nearness).argmax(axis=1)
+    return found
 
 
 def _short_stretches(features: Features, shown: Features) -> Features:

@@ -32,19 +32,21 @@ def stacking_weights(scores: np.ndarray, targets: np.ndarray, weights: np.ndarra
     is_rating = targets.shape[1] == 1
     sizes = np.sqrt(scores.var(axis=2).mean(axis=1) + LEAST_SIZE**2)
     sizes = np.ones(len(scores)) if is_rating else sizes
-    flat = scores.reshape(len(scores), -1) / sizes[:, None]
+    # Sums over a few classes are far quicker with the rows last.
+    flat = scores.mT.reshape(len(scores), -1) / sizes[:, None]
+    wanted = np.ascontiguousarray(targets.T)
 
     def loss(mix: np.ndarray) -> tuple[float, np.ndarray]:
-        total = (mix @ flat).reshape(targets.shape)
+        total = (mix @ flat).reshape(wanted.shape)
         if is_rating:
-            errors = total - targets
+            errors = total - wanted
             losses, prior, pull = errors**2 / 2, PENALTY * mix @ mix / 2, PENALTY
         else:
-            logs, easing = log_softmax(total, axis=1), 1 + mix @ mix / FIRM_UP_TO**2
-            errors, losses = np.exp(logs) - targets, -targets * logs
+            logs, easing = log_softmax(total, axis=0), 1 + mix @ mix / FIRM_UP_TO**2
+            errors, losses = np.exp(logs) - wanted, -wanted * logs
             prior, pull = CLASS_PENALTY * FIRM_UP_TO**2 * np.log(easing) / 2, CLASS_PENALTY / easing
-        value = weights @ losses.sum(axis=1) + prior
-        slope = flat @ (weights[:, None] * errors).ravel() + pull * mix
+        value = losses.sum(axis=0) @ weights + prior
+        slope = flat @ (errors * weights).ravel() + pull * mix
         return value / weights.sum(), slope / weights.sum()
 
     start = sizes / len(scores)
