@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from affectkit.features.blocks import Block
-from affectkit.features.eeg.tangent import tangent_block
+from affectkit.features.eeg.subcaps import tangent_by_subcap
 from affectkit.signals.eeg import artifact_measures, connectivity, time_domain
 from affectkit.signals.eeg.arrays import ratio
 from affectkit.signals.eeg.bands import Band
@@ -155,7 +155,7 @@ def log_covariance(rows: Rows) -> Block:
     if not rows.kept.all():
         kept = rows.kept[..., None] & rows.kept[..., None, :]
         block = replace(block, values=np.where(kept, block.values, np.nan))
-    return tangent_block(block)
+    return tangent_by_subcap(block)
 
 
 def correlation(rows: Rows) -> Block:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import isqrt
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from affectkit.features.blocks import Block, Features
+from affectkit.features.eeg.subcaps import rows_of_electrodes
 from affectkit.models.auto.encodings import encoded, without_late_waveform
 from affectkit.models.base import Training
 from affectkit.models.networks.model import NetworkModel
@@ -107,12 +107,8 @@ class Method(NetworkModel):
 def by_electrode(block: Block) -> Block:
     """Give a block the axes (channel, column). Of a matrix, each electrode gets its row."""
     if "pair" in block.axes:
-        count = isqrt(2 * len(block.axes["pair"]))
-        places = np.zeros((count, count), int)
-        places[np.triu_indices(count)] = np.arange(len(block.axes["pair"]))
-        own = (block.axes["pair"][place] for place in places.diagonal())
-        channels = tuple(pair[: len(pair) // 2] for pair in own)
-        values = block.values[..., np.maximum(places, places.T)]
+        rows = rows_of_electrodes(block.axes["pair"])
+        channels, values = tuple(rows), block.values[..., np.column_stack(list(rows.values()))]
     else:
         channels, values = block.axes["channel"], block.values
     columns = np.prod(values.shape[1:-1], dtype=int)
