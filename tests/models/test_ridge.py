@@ -3,11 +3,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyriemann.tangentspace import TangentSpace
 from sklearn.covariance import shrunk_covariance
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
 from affectkit.features.blocks import Block
 from affectkit.features.eeg.tangent import SHRINKAGES, tangent_block
-from affectkit.models.auto.ridge import inverse_root, ridge_path, univariate_average, with_intercept
+from affectkit.models.auto.ridge import (
+    Design,
+    inverse_root,
+    joint_ridge_path,
+    ridge_path,
+    univariate_average,
+    with_intercept,
+)
 
 
 @given(st.integers(1, 60), st.integers(2, 8), st.integers(0, 99))
@@ -77,3 +85,14 @@ def test_single_precision_holds_with_copied_columns_and_a_rare_class():
         for kind in ("f4", "f8")
     )
     np.testing.assert_allclose(single, double, atol=0.01)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 99))
+def test_joint_designs_are_ridge_on_the_mean_of_their_kernels(first, second, seed):
+    random = np.random.default_rng(seed)
+    parts = [random.standard_normal((30, columns)) for columns in (first, second)]
+    designs, targets = [Design.of(with_intercept(part)) for part in parts], random.random((30, 1))
+    (coefficients,), _ = joint_ridge_path(designs, targets, np.arange(30) % 3, [2.0])
+    kernel = sum(one.values @ one.values.T for one in designs) / 2
+    expected = KernelRidge(2.0, kernel="precomputed").fit(kernel, targets).predict(kernel)
+    np.testing.assert_allclose(with_intercept(np.hstack(parts)) @ coefficients, expected, atol=1e-7)

@@ -33,9 +33,9 @@ def allocate(shape: tuple[int, ...], dtype: type | np.dtype = np.float32) -> np.
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
-def slices(count: int, width: int) -> Iterator[slice]:
+def slices(count: int, width: int, most: int | None = None) -> Iterator[slice]:
     """Cut `count` rows of `width` values each into slices that are cheap to copy."""
-    step = max(1, VALUES_AT_ONCE // max(1, width))
+    step = max(1, (most or VALUES_AT_ONCE) // max(1, width))
     return (slice(start, start + step) for start in range(0, max(count, 1), step))
 
 

@@ -24,11 +24,10 @@ from affectkit.models.auto.encodings import (
 from affectkit.models.auto.random_effects import less_means, share_to_subtract, with_means
 from affectkit.models.auto.ridge import (
     INTERCEPT,
+    Design,
     apply,
     discriminant,
-    is_wide,
-    linear_kernel,
-    ridge_path,
+    joint_ridge_path,
     univariate_average,
 )
 from affectkit.models.auto.stacking import (
@@ -38,7 +37,7 @@ from affectkit.models.auto.stacking import (
     stacking_weights,
     worth_weighing,
 )
-from affectkit.models.auto.views import Design, View, apart, side_by_side
+from affectkit.models.auto.views import View, apart
 from affectkit.models.base import Model, Training
 from affectkit.models.calibration import UNCENTRED
 from affectkit.models.scaling import class_weights
@@ -239,7 +238,7 @@ class Auto(Model):
         if self.demeaning:
             pooled[:, :-1] = less_means(pooled[:, :-1], runs.people, self.demeaning)
         pooled *= np.sqrt(runs.weights, dtype=np.float32)[:, None]
-        design = Design(pooled, linear_kernel(pooled) if is_wide(pooled) else None)
+        design = Design.of(pooled)
         return self.designs.setdefault(key, design) if view.components is None else design
 
     def _expert(self, views: Sequence[View], single_columns: bool = False) -> Expert:
@@ -253,10 +252,8 @@ class Auto(Model):
         designs = [
             self._design(view, own, present) for view, own in zip(views, values, strict=True)
         ]
-        widths = [design.values.shape[1] - 1 for design in designs]
-        pooled, kernel = side_by_side(designs)
         root = np.sqrt(weights, dtype=np.float32)[:, None]
-        coefficients, unseen = ridge_path(pooled, targets * root, groups, PENALTIES, kernel)
+        coefficients, unseen = joint_ridge_path(designs, targets * root, groups, PENALTIES)
         unseen /= root
         if self.task.categories:
             lda_transform, bias = discriminant(unseen, targets, weights)
@@ -266,19 +263,19 @@ class Auto(Model):
             )
             coefficients[:, -1:] += bias / INTERCEPT
         if single_columns:
-            few, unseen_by_few = univariate_average(pooled, targets * root, groups)
+            few, unseen_by_few = univariate_average(designs[0].values, targets * root, groups)
             coefficients = np.concatenate([coefficients, few], dtype=np.float32)
             unseen = np.concatenate([unseen, unseen_by_few / root])
 
+        widths = [design.values.shape[1] - 1 for design in designs]
         terms = list(map(Term, views, apart(coefficients, widths)))
         held_out = np.zeros((len(unseen), *self.targets.shape))
         held_out[:, present] = with_means(unseen, people, self.demeaning)[:, run]
-        if len(pooled) < len(run):
+        if len(targets) < len(run):
             # A single window is noisier than its run's mean, and its probability must show that.
-            of_runs = with_means(apply(pooled, coefficients) / root, people, self.demeaning)
-            held_out[:, present] -= of_runs[:, run]
-            for (view, slopes), own in zip(terms, values, strict=True):
-                held_out[:, present] += view.scores(own, slopes)
+            for (view, slopes), own, design in zip(terms, values, designs, strict=True):
+                of_runs = with_means(apply(design.values, slopes) / root, people, self.demeaning)
+                held_out[:, present] += view.scores(own, slopes) - of_runs[:, run]
         return Expert(terms, held_out)
 
     def _combine(self, experts: list[Expert]) -> tuple[list[Term], np.ndarray]:

@@ -1,6 +1,9 @@
 """Linear models with their leave-one-group-out predictions, each from a single fit."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,43 +21,67 @@ def with_intercept(design: np.ndarray) -> np.ndarray:
 
 def apply(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """`design @ coefficients` of shape (..., columns, outputs), in one pass over the design."""
-    return np.tensordot(coefficients.mT, design, (-1, 1)).mT
+    *leading, columns = coefficients.mT.shape
+    flat = coefficients.mT.reshape(math.prod(leading), columns) @ design.T
+    return flat.reshape(*leading, len(design)).mT
 
 
-def is_wide(design: np.ndarray) -> bool:
+def is_wide(rows: int, columns: int) -> bool:
     """Whether the rows' Gram matrix is the quicker one to factorise."""
-    return 3 * design.shape[1] > 2 * len(design)
+    return 3 * columns > 2 * rows
 
 
-def linear_kernel(design: np.ndarray) -> np.ndarray:
-    """Without the last column: the intercept is so large that it would cost a digit."""
-    return design[:, :-1] @ design[:, :-1].T
+class Design(NamedTuple):
+    """Rows whose last column is the intercept, and their Gram matrix where they are wide."""
+
+    values: np.ndarray
+    gram: np.ndarray | None
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        return cls(values, cls(values, None).kernel if is_wide(*values.shape) else None)
+
+    @property
+    def kernel(self) -> np.ndarray:
+        """Without the intercept, which is so large that it would cost a digit."""
+        return self.values[:, :-1] @ self.values[:, :-1].T if self.gram is None else self.gram
 
 
 def ridge_path(
-    design: np.ndarray,
-    targets: np.ndarray,
-    groups: np.ndarray,
-    penalties: Sequence[float],
-    kernel: np.ndarray | None = None,
+    design: np.ndarray, targets: np.ndarray, groups: np.ndarray, penalties: Sequence[float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit `targets` (rows, outputs) on `design` (rows, columns).
 
     Returns the coefficients, shape (penalties, columns, outputs), and what each row would be
     predicted as with its whole group left out, shape (penalties, rows, outputs). The cost grows
     linearly in the larger dimension.
-    Give the design's `linear_kernel` where that is at hand.
     """
-    if not is_wide(design):
-        return _by_columns(design, targets, groups, np.array(penalties))
-    kernel = linear_kernel(design) if kernel is None else kernel
+    return joint_ridge_path([Design.of(design)], targets, groups, penalties)
+
+
+def joint_ridge_path(
+    designs: Sequence[Design], targets: np.ndarray, groups: np.ndarray, penalties: Sequence[float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """`ridge_path` on the mean of these designs' kernels.
+
+    The coefficients are those of each design's columns in turn, and then of one intercept.
+    """
+    parts, intercept = [one.values[:, :-1] for one in designs], designs[0].values[:, -1:]
+    share, penalty = 1 / len(designs), np.array(penalties)
+    if not is_wide(len(targets), sum(part.shape[1] for part in parts) + 1):
+        joint = np.hstack([*parts, intercept])
+        joint[:, :-1] *= share**0.5
+        coefficients, held_out = _by_columns(joint, targets, groups, penalty)
+        coefficients[:, :-1] *= share**0.5
+        return coefficients, held_out
+    kernel = share * reduce(np.add, (one.kernel for one in designs))
     fits = [
-        _by_rows(kernel, design[:, -1:], targets, groups, np.array(penalties)[some])
-        for some in slices(len(penalties), kernel.size)
+        _by_rows(kernel, intercept, targets, groups, penalty[some])
+        for some in slices(len(penalty), kernel.size)
     ]
     duals, held_out = map(np.concatenate, zip(*fits, strict=True))
-    # One pass over the design serves all penalties.
-    return np.tensordot(duals, design, (1, 0)).mT, held_out
+    slopes = [share * apply(part.T, duals) for part in parts]
+    return np.concatenate([*slopes, intercept.T @ duals], axis=1), held_out
 
 
 def _by_rows(
@@ -158,7 +185,9 @@ def univariate_average(
     Arguments and results are those of `ridge_path` with one penalty; the last column is the
     intercept. Sums over the rows are all that it needs, so leaving a group out is a subtraction.
     """
-    lots = [(rows, _sums(design[rows], targets[rows])) for rows in _alike(groups, design.shape[1])]
+    # Their sums, in double precision, take several times the room of the rows.
+    alike = _alike(groups, 8 * design.shape[1])
+    lots = [(rows, _sums(design[rows], targets[rows])) for rows in alike]
     by_kind = zip(*(own for _, own in lots), strict=True)
     totals = [np.sum([part.sum(axis=0) for part in parts], axis=0) for parts in by_kind]
     held_out = np.zeros(targets.shape)

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from affectkit.features.storage import pieces, slices
-from affectkit.models.auto.ridge import apply, is_wide, linear_kernel, with_intercept
+from affectkit.models.auto.ridge import apply, with_intercept
 from affectkit.models.scaling import Scaler
 
 MOST_COMPONENTS = 500
+# Scaling makes several passes, which are quick while the rows stay in the processor's cache.
+CACHED_VALUES = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,50 +56,29 @@ class View:
 
     def pooled(self, values: np.ndarray, runs: np.ndarray) -> np.ndarray:
         """The mean design row of each run; `runs` numbers the rows in rising order."""
-        if runs[-1] + 1 == len(runs):
-            return _joined([self.design(values[piece]) for piece in self._pieces(values)])
-        sums = np.zeros((runs[-1] + 1, self.design(values[:1]).shape[1]), np.float32)
+        counts = np.bincount(runs)
+        means = np.zeros((len(counts), self.design(values[:1]).shape[1]), np.float32)
         for piece in self._pieces(values):
-            own, first = np.unique(runs[piece], return_index=True)
-            sums[own[0] : own[-1] + 1] += np.add.reduceat(self.design(values[piece]), first)
-        sums /= np.bincount(runs)[:, None]
-        return sums
+            if len(counts) == len(runs):
+                means[piece] = self.design(values[piece])
+            else:
+                own, first = np.unique(runs[piece], return_index=True)
+                sums = np.add.reduceat(self.design(values[piece]), first)
+                means[own[0] : own[-1] + 1] += sums / counts[own, None].astype(np.float32)
+        return means
 
     def scores(self, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        return _joined(
-            [apply(self.design(values[one]), coefficients) for one in self._pieces(values)]
-        )
+        parts = [apply(self.design(values[piece]), coefficients) for piece in self._pieces(values)]
+        return np.concatenate(parts, axis=-2)
 
     def _pieces(self, values: np.ndarray) -> Iterator[slice]:
-        return slices(len(values), len(self.mean if self.whitening is None else self.whitening))
-
-
-def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-2)
-
-
-class Design(NamedTuple):
-    """Rows whose last column is the intercept, and their `kernel` where they are wide."""
-
-    values: np.ndarray
-    kernel: np.ndarray | None
-
-
-def side_by_side(designs: Sequence[Design]) -> Design:
-    """One design whose kernel is the mean of these designs' kernels, with one intercept."""
-    if len(designs) == 1:
-        return designs[0]
-    joint = np.hstack([*(one.values[:, :-1] for one in designs[:-1]), designs[-1].values])
-    joint[:, :-1] *= len(designs) ** -0.5
-    if not is_wide(joint):
-        return Design(joint, None)
-    total = sum(linear_kernel(values) if kernel is None else kernel for values, kernel in designs)
-    return Design(joint, np.divide(total, len(designs)))
+        width = len(self.mean if self.whitening is None else self.whitening)
+        return slices(len(values), width, CACHED_VALUES)
 
 
 def apart(coefficients: np.ndarray, widths: Sequence[int]) -> list[np.ndarray]:
-    """Split (..., columns, outputs) for `side_by_side` by design. The last has the intercept."""
-    slopes, intercept = coefficients[..., :-1, :] * len(widths) ** -0.5, coefficients[..., -1:, :]
+    """Split those of `joint_ridge_path` by design. The last has the intercept."""
+    slopes, intercept = coefficients[..., :-1, :], coefficients[..., -1:, :]
     return [
         np.concatenate([part, intercept * (place == len(widths))], axis=-2)
         for place, part in enumerate(np.split(slopes, np.cumsum(widths)[:-1], axis=-2), 1)
