@@ -4,18 +4,19 @@ import logging
 import multiprocessing
 import os
 import pickle
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed, parallel_config
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from affectkit.errors import InputError, require
 
@@ -72,7 +73,7 @@ class Workers:
         backend: dict[str, Any] = {"backend": "threading"}
         if processes:
             backend = IN_PROCESSES | {"initializer": _end_with, "initargs": (os.getpid(),)}
-        with threadpool_limits(1):
+        with _one_thread():
             with parallel_config(**backend):
                 parallel = Parallel(min(self.count, len(jobs)), return_as="generator")
             yield from parallel(delayed(_work)(work, job) for job in jobs)
@@ -101,6 +102,16 @@ class Workers:
                 "the address that it prints."
             ) from error
         return stack.enter_context(client)
+
+
+def _one_thread() -> AbstractContextManager:
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Searching the loaded libraries is slow, and only an import can add one."""
+    return ThreadpoolController()
 
 
 def _result(future: Any, client: Any) -> Any:
@@ -137,7 +148,7 @@ def _end_with(parent: int) -> None:
 
 
 def _unpack_and_work(work: Callable, job: bytes, alone: bool) -> Any:
-    with _ONE_AT_A_TIME if alone else nullcontext(), threadpool_limits(1):
+    with _ONE_AT_A_TIME if alone else nullcontext(), _one_thread():
         return _work(work, pickle.loads(job))
 
 

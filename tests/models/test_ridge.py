@@ -5,6 +5,7 @@ from pyriemann.tangentspace import TangentSpace
 from sklearn.covariance import shrunk_covariance
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 
 from affectkit.features.blocks import Block
 from affectkit.features.eeg.tangent import SHRINKAGES, tangent_block
@@ -16,6 +17,7 @@ from affectkit.models.auto.ridge import (
     univariate_average,
     with_intercept,
 )
+from affectkit.models.auto.views import View
 
 
 @given(st.integers(1, 60), st.integers(2, 8), st.integers(0, 99))
@@ -96,3 +98,12 @@ def test_joint_designs_are_ridge_on_the_mean_of_their_kernels(first, second, see
     kernel = sum(one.values @ one.values.T for one in designs) / 2
     expected = KernelRidge(2.0, kernel="precomputed").fit(kernel, targets).predict(kernel)
     np.testing.assert_allclose(with_intercept(np.hstack(parts)) @ coefficients, expected, atol=1e-7)
+
+
+@given(st.integers(1, 12), st.integers(0, 99))
+def test_landmarks_give_the_gaussian_kernel(columns, seed):
+    values = np.random.default_rng(seed).standard_normal((80, columns)).astype(np.float32)
+    view = View.fit("x", "x", values).with_rbf(values, seed)
+    design = view.design(values)[:, :-1]
+    expected = rbf_kernel(values / values.std(axis=0), gamma=0.5 / columns)
+    np.testing.assert_allclose(design @ design.T, expected, atol=2e-3)

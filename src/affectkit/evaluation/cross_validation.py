@@ -184,15 +184,16 @@ def _predict_fold(
     groups = pd.factorize(people[rows])[0] if calibrating.any() else np.zeros(len(rows), int)
     ways = [lambda fitted, held_out: fitted.predict(held_out), *variants]
     outputs = np.empty((len(ways) + (problem.skewed is not None), len(rows), model.task.outputs))
+    tested = features.take(rows)
     for group in np.unique(groups):
-        own = rows[groups == group]
-        recordings = calibrating & (people == people[own[0]])
-        personal = model.personalise(features.take(recordings), problem.labels[recordings])
-        held_out = features.take(own)
+        own, personal = rows[groups == group], model
+        if (recordings := calibrating & (people == people[own[0]])).any():
+            personal = model.personalise(features.take(recordings), problem.labels[recordings])
+        held_out = features.take(own) if groups.any() else tested
         outputs[: len(ways), groups == group] = [way(personal, held_out) for way in ways]
         if problem.skewed is not None:
             outputs[-1, groups == group] = _under_skewed_mix(problem, model, own, recordings)
-    prior, details = prior_of(model, training), model.details(features.take(rows))
+    prior, details = prior_of(model, training), model.details(tested)
     scale = _output_scale(model, training, prior)
     scale |= {} if problem.delay_s is None else {"delay_s": problem.delay_s}
     return FoldResult(fold.name, rows, outputs, prior, scale, details)

@@ -42,7 +42,9 @@ class Permutation(Shuffle):
 
     def smallest_p(self, values: np.ndarray, per_stratum: bool) -> float:
         kinds = np.unique(values.round(5), axis=0, return_inverse=True)[1].ravel()
-        counts = pd.crosstab(self.strata, kinds).to_numpy()
+        strata = np.unique(self.strata, return_inverse=True)[1]
+        counts = np.zeros((strata.max() + 1, kinds.max() + 1), int)
+        np.add.at(counts, (strata, kinds), 1)
         log_draws = gammaln(counts.sum(axis=1) + 1).sum() - gammaln(counts + 1).sum()
         # Classes that are equally frequent can trade names. Ratings can only be mirrored.
         tables = [own[own > 0, None] for own in counts] if per_stratum else [counts.T]

@@ -49,7 +49,8 @@ def rows_of_electrodes(pairs: Sequence[str]) -> dict[str, np.ndarray]:
     halves = (pair[: len(pair) // 2] for pair in pairs)
     own = {at: half for at, half in enumerate(halves) if pairs[at] == f"{half}-{half}"}
     count = 1 if 2 * len(pairs) == len(own) * (len(own) + 1) else subcap_count(len(own))
-    rows, start, width = {}, 0, -(-len(own) // count)
+    rows: dict[int, tuple[str, np.ndarray]] = {}
+    start, width = 0, -(-len(own) // count)
     for first in range(count):
         size = len(members := range(first, len(own), count))
         places = np.zeros((size, size), int)

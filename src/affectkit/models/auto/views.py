@@ -10,7 +10,7 @@ from affectkit.features.storage import pieces, slices
 from affectkit.models.auto.ridge import apply, with_intercept
 from affectkit.models.scaling import Scaler
 
-MOST_COMPONENTS = 500
+MOST_COMPONENTS, LEAST_VARIANCE = 500, 1e-3
 # Scaling makes several passes, which are quick while the rows stay in the processor's cache.
 CACHED_VALUES = 2**18
 
@@ -35,13 +35,14 @@ class View:
         return cls(block, input, *Scaler.fit(values[:: len(list(pieces(values)))]))
 
     def with_rbf(self, values: np.ndarray, seed: int) -> Self:
-        components = self.scaled(
-            values[np.random.default_rng(seed).permutation(len(values))[:MOST_COMPONENTS]]
-        )
-        variances, vectors = np.linalg.eigh(rbf_kernel(components, components).astype("f8"))
-        kept = variances > 1e-3
-        whitening = (vectors[:, kept] / np.sqrt(variances[kept])).astype(np.float32)
-        return replace(self, components=components, whitening=whitening)
+        """A pivoted Cholesky factor passes over the landmarks that the others already explain."""
+        from scipy.linalg.lapack import dpstrf, dtrtri
+
+        some = np.random.default_rng(seed).permutation(len(values))[:MOST_COMPONENTS]
+        landmarks = self.scaled(values[some])
+        factor, order, rank, _ = dpstrf(rbf_kernel(landmarks, landmarks), tol=LEAST_VARIANCE)
+        whitening = np.triu(dtrtri(factor[:rank, :rank])[0]).astype(np.float32)
+        return replace(self, components=landmarks[order[:rank] - 1], whitening=whitening)
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         scaled = Scaler(self.mean, self.inverse_std)(values)
