@@ -102,6 +102,9 @@ def test_attention_is_drawn_for_each_predicted_class():
     for code, name in enumerate("ab"):
         own = model.attention(training.features.take(training.labels == code))["nodes"]
         np.testing.assert_allclose(by_class[name][list(CHANNELS)], own, rtol=1e-5)
+    uneven = training.features.take(np.arange(len(training.labels)) % 4 > training.labels)
+    overall = list(model.details(uneven)["maps"]["Global attention"].values())
+    np.testing.assert_allclose(overall, model.attention(uneven)["nodes"], rtol=1e-5)
 
 
 def test_gazetrait_finds_a_trait_that_turns_the_effect_round():

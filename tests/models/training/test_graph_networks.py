@@ -17,7 +17,7 @@ from affectkit.models.networks.attgraph import (
     Whitening,
 )
 from affectkit.models.networks.graphs import DGCNN, RGNN, DGCNNModel, RGNNModel, scalp_graph
-from affectkit.models.networks.mixing import attend, mix_both_ways
+from affectkit.models.networks.mixing import mix_both_ways
 from affectkit.models.training.data import validation_rows
 
 
@@ -178,14 +178,14 @@ def test_graph_networks_ask_for_their_own_features(configure):
 @pytest.mark.parametrize("fixed_values", [False, True])
 def test_mixing_and_its_gradient_equal_the_formula_under_autograd(nodes, fixed_values):
     torch.manual_seed(nodes)
-    queries, values, upstream = torch.randn(3, 2, 4, 3, nodes, dtype=torch.float64)
-    learnt = [one.requires_grad_() for one in ([queries] if fixed_values else [queries, values])]
-    attention = (queries.mT @ values).softmax(dim=-1)
+    kernels = torch.randn(2, 3, 3, dtype=torch.float64)
+    values, upstream = torch.randn(2, 2, 4, 3, nodes, dtype=torch.float64)
+    learnt = [one.requires_grad_() for one in ([kernels] if fixed_values else [kernels, values])]
+    attention = (values.mT @ kernels[:, None] @ values).softmax(dim=-1)
     expected = values @ (attention + attention.mT)
-    stacked = torch.vmap(mix_both_ways)(queries, values)
-    assert_close(stacked, expected)
-    assert_close(attend(queries[0], values[0]), attention[0])
-    assert_close(*(torch.autograd.grad(one, learnt, upstream) for one in (stacked, expected)))
+    stacked = torch.vmap(mix_both_ways)(kernels, values)
+    assert_close(stacked, (expected, attention))
+    assert_close(*(torch.autograd.grad(one, learnt, upstream) for one in (stacked[0], expected)))
 
 
 def test_attgraph_validates_on_what_it_later_predicts(simulate, fitted):

@@ -14,7 +14,13 @@ from affectkit.models.training.data import (
     training_domains,
     validation_rows,
 )
-from affectkit.models.training.objective import Adversary, Objective, Outputs, reverse_gradient
+from affectkit.models.training.objective import (
+    Adversary,
+    Objective,
+    Outputs,
+    cross_entropies,
+    reverse_gradient,
+)
 from affectkit.models.training.optimizer import FusedOptimizer
 from affectkit.models.training.settings import TrainingSettings
 
@@ -122,3 +128,11 @@ def test_the_optimizer_takes_the_steps_of_pytorchs_classes(name, kind, own):
         loss(theirs, step).backward()
         plain.step()
     torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.2])
+def test_cross_entropies_equal_pytorchs_own(smoothing):
+    torch.manual_seed(0)
+    logits, classes = 30 * torch.randn(20, 4), torch.randint(4, (20,))
+    theirs = nn.CrossEntropyLoss(reduction="none", label_smoothing=smoothing)
+    torch.testing.assert_close(cross_entropies(logits, classes, smoothing), theirs(logits, classes))

@@ -16,8 +16,9 @@ from torch import Tensor, nn
 
 from affectkit.features.blocks import Block, Features
 from affectkit.features.recipe import Inputs, Needs
-from affectkit.models.networks.graphs import GraphModel, scalp_graph
+from affectkit.models.networks.graphs import GraphModel, normalised, scalp_graph
 from affectkit.models.networks.inputs import default_sets
+from affectkit.models.networks.layers import times_each
 from affectkit.models.networks.method import (
     COVARIANCES,
     VIEW_FEATURES,
@@ -26,7 +27,7 @@ from affectkit.models.networks.method import (
     Method,
     Shortcut,
 )
-from affectkit.models.networks.mixing import attend, mix_both_ways
+from affectkit.models.networks.mixing import mix_both_ways
 from affectkit.models.networks.model import Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.device import choose_device, reproducibly
@@ -90,27 +91,22 @@ class AttentionConvolution(nn.Module):
         nn.init.orthogonal_(self.project.weight)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        # (3) and (4). W comes last, so that the first layer mixes values that need no gradient.
-        mixed = mix_both_ways(*self._queries_and_values(nodes))
-        return _times_each(self.project.weight / 2, mixed).mT
+        mixed, _ = self._mix(nodes)
+        return times_each(self.project.weight / 2, mixed).mT  # (3) and (4)
 
     def graph(self, nodes: Tensor) -> Tensor:
         """The symmetric graph of (3), shape (batch, nodes, nodes)."""
-        attention = attend(*self._queries_and_values(nodes))
+        _, attention = self._mix(nodes)
         return (attention + attention.mT) / 2
 
-    def _queries_and_values(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """With H = X W of (1), the scores H A Hᵀ of (2) are (X W A Wᵀ) Xᵀ.
+    def _mix(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """With H = X W of (1), the scores H A Hᵀ of (2) are X (W A Wᵀ) Xᵀ.
 
-        The node axis is last because it is the long one, which vectorises well.
+        So the first layer mixes X itself, which needs no gradient. The node axis is last because it
+        is the long one, which vectorises well.
         """
-        weight, values = self.project.weight, nodes.mT.contiguous()
-        return _times_each(weight.T @ self.kernel.T @ weight, values), values
-
-
-def _times_each(matrix: Tensor, batch: Tensor) -> Tensor:
-    """`matrix @ batch` as a batched product, whose gradient is much faster on a GPU."""
-    return torch.bmm(matrix.expand(batch.shape[0], -1, -1), batch)
+        weight = self.project.weight
+        return mix_both_ways(weight.T @ self.kernel @ weight, nodes.mT)
 
 
 class FixedConvolution(nn.Module):
@@ -121,8 +117,7 @@ class FixedConvolution(nn.Module):
     def __init__(self, features: int, width: int, adjacency: Tensor) -> None:
         super().__init__()
         self.project = nn.Linear(features, width, bias=False)
-        scale = adjacency.sum(dim=1).rsqrt()
-        self.register_buffer("adjacency", scale[:, None] * adjacency * scale)
+        self.register_buffer("adjacency", normalised(adjacency))
 
     def forward(self, nodes: Tensor) -> Tensor:
         return self.adjacency @ self.project(nodes)
@@ -313,11 +308,17 @@ class AttGraphModel(Method, GraphModel):
             network.whiten = layer.cpu()
 
     def details(self, features: Features) -> dict[str, Any]:
-        attention = self.attention(features)
         predicted = self.predict(features).argmax(axis=1)
+        codes, counts = np.unique(predicted, return_counts=True)
+        parts = [self.attention(features.take(predicted == code)) for code in codes]
+        attention = {
+            name: np.average([one[name] for one in parts], axis=0, weights=counts)
+            for name in parts[0]
+        }
         by_class = {
-            self.task.classes[code]: self._maps(self.attention(features.take(predicted == code)))
-            for code in (np.unique(predicted) if self.task.categories else ())
+            self.task.classes[code]: self._maps(one)
+            for code, one in zip(codes, parts, strict=True)
+            if self.task.categories
         }
         maps = {"maps": self._maps(attention), "maps_by_class": by_class}
         return super().details(features) | self.graph_details(attention["graph"]) | maps

@@ -16,7 +16,7 @@ from affectkit.features.blocks import Features
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.base import Task
 from affectkit.models.calibration import SubjectStatistics
-from affectkit.models.networks.inputs import offered_sets, require_sets
+from affectkit.models.networks.inputs import TIME_AXES, offered_sets, require_sets, side_by_side
 from affectkit.models.networks.model import NetworkModel, Shapes
 from affectkit.models.networks.samples import EEGWindow, SamplesRequest, by_channel
 from affectkit.models.training.data import Input
@@ -24,7 +24,6 @@ from affectkit.models.training.device import choose_device, in_passes, reproduci
 
 Factory = Callable[[Any, int], nn.Module]
 
-TIME_AXES = ("step", "sample")
 PROBE_ROWS = 8
 TOLERANCE = 1e-3
 # What a network raises when its input does not suit it, or its weights cannot be fetched.
@@ -48,7 +47,7 @@ class CustomModel(NetworkModel):
         """One set keeps its axes; several are flattened side by side."""
         blocks = list(features.blocks.values())
         if len(blocks) > 1:
-            return {"features": Input(np.hstack([block.flat for block in blocks]))}
+            return {"features": Input(side_by_side(blocks))}
         time = tuple(1 + k for k, axis in enumerate(blocks[0].axes) if axis in TIME_AXES)
         return {"features": Input(blocks[0].values, shared_axes=time)}
 

@@ -16,6 +16,8 @@ from torch import Tensor, nn
 from affectkit.errors import InputError, listed
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Inputs, Needs
+from affectkit.models.networks.inputs import TIME_AXES, default_sets
+from affectkit.models.networks.layers import times_each
 from affectkit.models.networks.model import NetworkModel, Shapes
 from affectkit.models.training.data import Input
 from affectkit.models.training.objective import Outputs
@@ -45,8 +47,7 @@ class GraphModel(NetworkModel):
                 f"{type(self).__name__.removesuffix('Model')} needs EEG, and the inputs are: "
                 f"{found}. Add an 'eeg' column of recordings, or choose another --model."
             )
-        sets = inputs.usual({"eeg": ("de",)})
-        return Needs(tuple(name for name in sets if name in inputs.available["eeg"]), WINDOW_S)
+        return Needs(default_sets(inputs, "eeg", ["de"]), WINDOW_S)
 
     @property
     def nodes(self) -> list[str]:
@@ -75,7 +76,7 @@ class GraphModel(NetworkModel):
 
     def _node_axis(self, name: str) -> str:
         axes = [axis for axis in self.axes[name] if axis in NODE_AXES]
-        if len(axes) != 1 or not {"step", "sample"}.isdisjoint(self.axes[name]):
+        if len(axes) != 1 or not TIME_AXES.isdisjoint(self.axes[name]):
             raise InputError(
                 f"--set {name}: a graph network needs a few values for each electrode or pair, "
                 f"and this set has the axes {listed(self.axes[name])}. Choose from de, psd, dasm, "
@@ -99,6 +100,13 @@ def scalp_graph(nodes: Sequence[str], opposites: bool = False) -> Tensor:
     return torch.tensor(graph, dtype=torch.float32)
 
 
+def normalised(adjacency: Tensor) -> Tensor:
+    """D^-½ A D^-½, shape (nodes, nodes). Edges may be negative, so degrees sum their sizes."""
+    degree = adjacency.abs().sum(dim=1)
+    scale = (degree + (degree == 0)).rsqrt()
+    return scale[:, None] * adjacency * scale
+
+
 class DGCNN(nn.Module):
     """Maps features of shape (batch, nodes, bands) to logits, through `order` Chebyshev terms."""
 
@@ -118,16 +126,10 @@ class DGCNN(nn.Module):
         )
 
     def forward(self, eeg: Tensor) -> Tensor:
-        # A batched product is faster here than one tall, thin matrix product.
-        weights = self.project.weight.expand(eeg.shape[0], -1, -1)
-        return self.classify(weights @ self.chebyshev_terms(eeg).mT)
+        return self.classify(times_each(self.project.weight, self.chebyshev_terms(eeg).mT))
 
     def graph(self) -> Tensor:
-        """D^-½ A D^-½, shape (nodes, nodes), where A is the adjacency's positive part."""
-        adjacency = self.adjacency.relu()
-        degree = adjacency.sum(dim=1)
-        scale = (degree + (degree == 0)).rsqrt()
-        return scale[:, None] * adjacency * scale
+        return normalised(self.adjacency.relu())
 
     def chebyshev_terms(self, eeg: Tensor) -> Tensor:
         """Tₖ(L − I) X for each k, side by side: shape (batch, nodes, order × bands)."""
@@ -184,10 +186,7 @@ class RGNN(nn.Module):
         return self.edges.tril() + self.edges.tril(-1).T
 
     def graph(self) -> Tensor:
-        """D^-½ A D^-½, shape (nodes, nodes). Edges may be negative, so degrees sum their sizes."""
-        adjacency = self.adjacency()
-        scale = adjacency.abs().sum(dim=1).clamp(min=1e-6).rsqrt()
-        return scale[:, None] * adjacency * scale
+        return normalised(self.adjacency())
 
     def embed(self, eeg: Tensor) -> Tensor:
         """Each node's state, shape (batch, nodes, width), which the domain classifier sees."""

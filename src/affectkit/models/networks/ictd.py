@@ -52,7 +52,10 @@ class PartialConv(nn.Module):
         self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, values: Tensor, mask: Tensor) -> Tensor:
-        sums = self.convolution(masked(values, mask).transpose(1, 2)).transpose(1, 2)
+        # In a picture of one row the channels stay last in memory. conv1d would copy them.
+        row = masked(values, mask).unsqueeze(1).permute(0, 3, 1, 2)
+        kernels, groups = self.convolution.weight.unsqueeze(2), self.convolution.groups
+        sums = functional.conv2d(row, kernels, padding=(0, 1), groups=groups).squeeze(2).mT
         share = functional.avg_pool1d(mask.mean(dim=2).unsqueeze(1), 3, stride=1, padding=1).mT
         return masked(sums / share.clamp(min=1e-6) + self.bias, share)
 

@@ -10,6 +10,7 @@ from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.training.data import Input
 from affectkit.signals.eeg.montage import on_grid
 
+TIME_AXES = {"step", "sample"}
 # In order of preference; benchmarks ship only `de`.
 ENTROPY_OVER_TIME = ("de_steps", "de")
 EYE_SEQUENCES = ("pupil_steps", "gaze_steps")

@@ -25,6 +25,11 @@ def masked_mean(sequence: Tensor, mask: Tensor) -> Tensor:
     return (sequence * weights.unsqueeze(-1)).sum(dim=1)
 
 
+def times_each(matrix: Tensor, batch: Tensor) -> Tensor:
+    """`matrix @ batch` as a batched product, which is faster than a tall, thin one."""
+    return matrix.expand(batch.shape[0], -1, -1).bmm(batch)
+
+
 def dense(widths: Sequence[int], dropout: float) -> nn.Sequential:
     """Linear layers from each width to the next, each followed by ReLU and dropout."""
     layers: list[nn.Module] = []

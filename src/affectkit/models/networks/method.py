@@ -42,7 +42,8 @@ class ElectrodeFeatures(nn.Module):
         self.register_buffer("gains", torch.cat(gains), persistent=False)
 
     def forward(self, views: Tensor) -> Tensor:
-        return torch.einsum("bec,ecw->bew", views, self.gains * self.weight)
+        # The batch goes last, since products with a narrow last axis are slow.
+        return ((self.gains * self.weight).mT @ views.permute(1, 2, 0)).permute(2, 0, 1)
 
 
 class Shortcut(nn.Linear):

@@ -162,10 +162,11 @@ class NetworkModel(Model):
     def attention(self, features: Features) -> dict[str, np.ndarray]:
         """The mean, over rows and members, of each tensor that a member's `attention` names."""
 
-        def summed(member: Any, **inputs: Tensor) -> dict[str, Tensor]:
-            return {name: one.sum(dim=0) for name, one in member.attention(**inputs).items()}
+        def summed(**inputs: Tensor) -> list[dict[str, Tensor]]:
+            found = (member.attention(**inputs) for member in self.members)
+            return [{name: one.sum(dim=0) for name, one in own.items()} for own in found]
 
-        sums = list(chain(*(self.apply(partial(summed, one), features) for one in self.members)))
+        sums = list(chain(*self.apply(summed, features)))
         count = len(features) * len(self.members)
         totals = {name: torch.stack([one[name] for one in sums]).sum(dim=0) for name in sums[0]}
         return {name: total.cpu().numpy() / count for name, total in totals.items()}

@@ -11,6 +11,7 @@ from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.networks.ictd import ICTD
 from affectkit.models.networks.inputs import (
     EYE_SEQUENCES,
+    TIME_AXES,
     average_steps,
     default_sets,
     offered_sets,
@@ -43,7 +44,7 @@ class SequenceModel(NetworkModel):
 def _sequence(block: Block) -> Input:
     """A block with no time, as benchmarks ship them, is read along its electrodes or features."""
     axes = list(block.axes)
-    time = next((axis for axis in axes if axis in ("step", "sample")), None)
+    time = next((axis for axis in axes if axis in TIME_AXES), None)
     values = np.moveaxis(block.values, 1 + axes.index(time or axes[-1]), 1)
     values = values.reshape(*values.shape[:2], -1)
     return over_time(values) if time else Input(values, masked=True)

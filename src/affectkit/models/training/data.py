@@ -32,11 +32,12 @@ class Input:
 
 
 def fit_scaler(one: Input, rows: np.ndarray) -> Scaler:
-    """Fit a scaler to these rows. Its arrays broadcast against `one.values`."""
+    """Fit a scaler to these distinct rows. Its arrays broadcast against `one.values`."""
     shape = [1 if axis in one.shared_axes else size for axis, size in enumerate(one.values.shape)]
     if not one.scaled:
         return Scaler(np.zeros(shape[1:], np.float32), np.ones(shape[1:], np.float32))
-    pooled = np.moveaxis(one.values[rows], one.shared_axes, range(1, 1 + len(one.shared_axes)))
+    values = one.values if len(rows) == len(one.values) else one.values[rows]
+    pooled = np.moveaxis(values, one.shared_axes, range(1, 1 + len(one.shared_axes)))
     return Scaler.fit(pooled.reshape(-1, *shape[1:]))
 
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from affectkit.models.training.settings import TrainingSettings
 
@@ -22,14 +21,19 @@ class Outputs(NamedTuple):
     task_weight: float = 1.0
 
 
+def cross_entropies(logits: Tensor, classes: Tensor, smoothing: float = 0.0) -> Tensor:
+    """One for each row. In a stack, PyTorch's `cross_entropy` runs in Python and imports SymPy."""
+    logs = logits.log_softmax(dim=1)
+    own = logs.gather(1, classes.unsqueeze(1)).squeeze(1)
+    return -(own.lerp(logs.mean(dim=1), smoothing) if smoothing else own)
+
+
 def task_loss(logits: Tensor, targets: Tensor, weights: Tensor, smoothing: float = 0.0) -> Tensor:
     """Weighted cross-entropy for class indices, and squared error for ratings."""
     if targets.is_floating_point():
         losses = (logits[:, 0] - targets) ** 2
     else:
-        losses = functional.cross_entropy(
-            logits, targets, reduction="none", label_smoothing=smoothing
-        )
+        losses = cross_entropies(logits, targets, smoothing)
     return (losses * weights).mean()
 
 
@@ -60,7 +64,7 @@ class Adversary(nn.Module):
             domains = domains[:, None].expand(embedding.shape[:2]).flatten()
             embedding = embedding.flatten(0, 1)
         logits = self.classify(reverse_gradient(embedding, self.alpha))
-        return functional.cross_entropy(logits, domains)
+        return cross_entropies(logits, domains).mean()
 
 
 class Objective(nn.Module):

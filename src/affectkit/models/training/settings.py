@@ -28,7 +28,7 @@ class TrainingSettings(Settings):
     batch_size: int = Field(default=64, ge=2)
     windows_per_epoch: NonNegativeInt = 0
     """A fresh sample of this many rows makes an epoch. 0 takes them all."""
-    optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    optimizer: Optimizer = "adam"
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     decay_every: NonNegativeInt = 0
