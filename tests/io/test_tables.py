@@ -17,6 +17,7 @@ from affectkit.io.output import atomic, write_table
 from affectkit.io.tables import (
     CUT_ROW_NOTE,
     SampleFile,
+    find_layout,
     is_numeric,
     non_data_rows,
     read_table,
@@ -280,3 +281,14 @@ def test_a_wanted_name_finds_a_header_of_numbers_but_not_a_row_of_data(saved):
         "1",
     ]
     assert list(read_table(saved("t,a,key\n1,2,x\n3,4,y\n"), ["x"])) == ["t", "a", "key"]
+
+
+@pytest.mark.parametrize(("short", "usual_fields"), [(10, 3), (100, 2)])
+def test_every_like_row_counts_towards_the_usual_width(short, usual_fields):
+    text = "a,b,c\n" + "1.5,2\n" * short + "".join(f"{at},-2,3.5\n" for at in range(200))
+    assert find_layout(text, "a.csv").usual_fields == usual_fields
+
+
+def test_a_header_is_found_under_a_long_table_of_numbers():
+    text = "x,y\n" + "1,2\n" * 60 + "time,x,y\n" + "0,1,2\n" * 200
+    assert find_layout(text, "a.csv", ["time", "x", "y"]).header_line == 62

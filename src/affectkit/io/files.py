@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,11 +38,13 @@ def read_bytes(path: str | Path, most_bytes: int = MOST_BYTES) -> bytes:
     """Return a file's content, unpacked if it is gzipped."""
     path = Path(path)
     try:
-        size_bytes = path.stat().st_size
+        status = path.stat()
+        size_bytes = status.st_size
         check_size(path, size_bytes, most_bytes)
-        if not path.is_file():
+        if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{path}: this is not a file. Name the file itself.")
-        content = path.read_bytes()
+        with path.open("rb", buffering=0) as file:
+            content = file.readall()
         if content.startswith(GZIP_START):
             limit = unpacking_limit(size_bytes, most_bytes)
             with gzip.open(path) as packed:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from affectkit.errors import InputError
 from affectkit.io.tables import SampleFile, is_missing, is_numeric, split_rows, to_numbers
+from affectkit.signals.runs import median
 
 UNITS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}
 UNIT_SPELLINGS = {
@@ -21,6 +22,7 @@ UNIT_SPELLINGS = {
 _INFERRED_UNITS = ("ms", "s", "us", "ns")  # In order of preference, where two fit.
 _DAY_S = 24 * 3600
 _COUNTED_ROWS = 20
+_HEAD_BYTES = 50_000
 
 
 class Sampling(NamedTuple):
@@ -54,7 +56,11 @@ def read_stamps(cells: pd.Series, unit: str | None, sampling: Sampling, path: Pa
     """
     if _shows_dates(cells):
         return Stamps(_parse_dates(cells, path), "s")
-    numbers = to_numbers(cells, path, grouped=False)
+    return in_seconds(to_numbers(cells, path, grouped=False), unit, sampling)
+
+
+def in_seconds(numbers: np.ndarray, unit: str | None, sampling: Sampling) -> Stamps:
+    """As `read_stamps`, for stamps that are numbers already."""
     notes: tuple[str, ...] = ()
     if unit is None:
         step = usual_step(numbers, sampling.burst_rows)
@@ -97,21 +103,28 @@ def named_time_unit(heading: str) -> str | None:
 
 def usual_step(stamps: np.ndarray, lag: int = 1) -> float:
     """The median step forwards per row, measured over `lag` rows; 0 where there is none."""
-    rows = np.flatnonzero(~np.isnan(stamps[:100_000]))
-    lag = max(min(lag, len(rows) - 1), 1)
-    steps = (stamps[rows[lag:]] - stamps[rows[:-lag]]) / (rows[lag:] - rows[:-lag])
-    steps = steps[steps > 0]
-    return float(np.median(steps)) if len(steps) else 0.0
+    stamps = stamps[:100_000]
+    is_known = ~np.isnan(stamps)
+    known = stamps[is_known]
+    lag = max(min(lag, len(known) - 1), 1)
+    rows_apart: np.ndarray | int = lag
+    if len(known) < len(stamps):
+        rows = np.flatnonzero(is_known)
+        rows_apart = rows[lag:] - rows[:-lag]
+    steps = (known[lag:] - known[:-lag]) / rows_apart
+    return median(steps[steps > 0], default=0.0)
 
 
 def holds_dates(file: SampleFile, column: str) -> bool:
     """Whether a column starts with dates or times of day, and so must be read as text."""
+    if b":" not in file.body[:_HEAD_BYTES]:
+        return False
     return ":" in first_row(file).get(file.find(column) or "", "")
 
 
 def first_row(file: SampleFile) -> dict[str, str]:
     """The cells of the first row of samples, by column, without parsing the rest."""
-    rows = split_rows(file.body[:50_000].decode(errors="ignore"), file.layout.separator)
+    rows = split_rows(file.body[:_HEAD_BYTES].decode(errors="ignore"), file.layout.separator)
     cells = next((cells for _, cells in rows if any(cells)), [])
     return dict(zip(file.layout.columns, cells, strict=False))
 

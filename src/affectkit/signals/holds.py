@@ -24,17 +24,22 @@ def frozen(
     changes is frozen throughout, unless its value is so round that the signal may be coarse.
     """
     mask = np.zeros(len(values), bool)
-    known = np.flatnonzero(~np.isnan(values).all(axis=1))
-    if len(known) < FEWEST_SAMPLES or not period_s > 0:
+    # NumPy reduces many rows of few columns slowly, and few rows of many columns quickly.
+    columns = np.ascontiguousarray(values.T)
+    known: np.ndarray | slice = slice(None)
+    if not np.isfinite(columns).all():
+        known = np.flatnonzero(~np.isnan(columns).all(axis=0))
+        columns = np.nan_to_num(columns.take(known, axis=1))
+    changes = (columns[:, 1:] != columns[:, :-1]).any(axis=0)
+    if len(changes) - np.count_nonzero(changes) < FEWEST_SAMPLES - 1 or not period_s > 0:
         return mask
-    values = np.nan_to_num(values[known])
-    is_new = np.append(True, (values[1:] != values[:-1]).any(axis=1))
+    values, is_new = columns.T, np.append(True, changes)
     lengths = np.diff(np.flatnonzero(is_new), append=len(values))
     is_long = lengths >= max(shortest_s / period_s - 1e-6, FEWEST_SAMPLES)
     if len(lengths) == 1:
         # With nothing to compare it with, a hold must last longer.
         limit_s = TIMES_SHORTEST * shortest_s if is_fine(values[0]) else longest_s
-        mask[known] = len(known) * period_s >= limit_s
+        mask[known] = len(values) * period_s >= limit_s
     elif is_long.any():
         limit = longest_s / period_s
         if _jitters(values[is_new], lengths, is_long, round(LONGEST_SACCADE_S / period_s)):

@@ -63,6 +63,18 @@ def running_totals(values: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(values)])
 
 
+def median(values: np.ndarray, default: float = np.nan) -> float:
+    """The median of values without NaN. NumPy's own takes far longer to start than to sort.
+
+    >>> median(np.array([4, 1, 2, 9])), median(np.array([]), default=0.0)
+    (3.0, 0.0)
+    """
+    if not (count := len(values)):
+        return default
+    ordered = np.sort(values)
+    return (float(ordered[(count - 1) // 2]) + float(ordered[count // 2])) / 2
+
+
 def lasting(mask: np.ndarray, samples: int) -> np.ndarray:
     """Keep the runs of a mask that are at least this long."""
     starts, stops = find_runs(mask)

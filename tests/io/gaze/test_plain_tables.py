@@ -145,3 +145,9 @@ def test_a_separator_of_thousands_does_not_shorten_an_event(read):
     with pytest.raises(InputError, match=r"line 4.*separator of thousands"):
         read(text.format('"1,200"'))
     assert_allclose(read(text.format(1200)).events["duration_s"], [0.25, 0.4, 1.2])
+
+
+def test_a_sample_that_spells_a_column_number_is_no_header(read):
+    rows = (f"{4 * at},{2 if at == 50 else 500.5},{'' if at % 2 else 300}\n" for at in range(200))
+    gaze = read("".join(rows), columns={"time": 1, "x": 2, "y": 3}, position_unit="px")
+    assert len(gaze.time_s) == 200

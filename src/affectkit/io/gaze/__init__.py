@@ -8,6 +8,8 @@ from affectkit.io.gaze.options import GazeOptions
 if TYPE_CHECKING:
     from affectkit.signals.gaze.recording import Gaze
 
+_DEFAULTS = GazeOptions()
+
 
 def recognises(path: Path) -> bool:
     """Whether a file seems to hold gaze, going by its name and its first lines."""
@@ -21,7 +23,7 @@ def read_gaze(path: str | Path, options: GazeOptions | None = None) -> "Gaze":
     from affectkit.io.gaze.formats import read_raw
     from affectkit.io.gaze.raw import to_gaze
 
-    options = options or GazeOptions()
+    options = options or _DEFAULTS
     return to_gaze(read_raw(Path(path), options), options)
 
 

@@ -18,9 +18,11 @@ from affectkit.errors import InputError
 from affectkit.io.gaze.options import GazeOptions
 from affectkit.io.gaze.raw import BLINK_NOTE, Events, RawGaze, longest_step_s
 from affectkit.io.tables import SampleFile, is_missing
-from affectkit.io.timestamps import UNITS_PER_SECOND, Sampling, read_stamps, usual_step
+from affectkit.io.timestamps import UNITS_PER_SECOND, Sampling, in_seconds, read_stamps, usual_step
 from affectkit.signals.recording import Marker
+from affectkit.signals.runs import median
 
+Pairs = tuple[tuple[str, str], ...]
 Roles = dict[str, str]
 Columns = dict[str, np.ndarray]
 """Values by role, and `line`."""
@@ -52,11 +54,17 @@ def match_columns(
     >>> match_columns(["Pupil Left", "t"], {"time": "time t", "pupil": "pupil<eye>"})
     {'time': 't', 'left_pupil': 'Pupil Left'}
     """
-    name_of = {column_key(name): name for name in reversed(list(names))}
+    return dict(_matches(tuple(names), tuple(patterns.items()), tuple(eye_words.items())))
+
+
+@lru_cache(maxsize=256)
+def _matches(names: tuple[str, ...], patterns: Pairs, eye_words: Pairs) -> Roles:
+    """A study's files share their header, so each is matched once."""
+    name_of = {column_key(name): name for name in reversed(names)}
     keys = "\n".join(name_of)
     roles: Roles = {}
-    for role, choices in patterns.items():
-        for prefix, word in eye_words.items() if "<eye>" in choices else [("", "")]:
+    for role, choices in patterns:
+        for prefix, word in eye_words if "<eye>" in choices else [("", "")]:
             for choice in choices.replace("<eye>", word).split():
                 if found := re.search(f"^(?:{choice})$", keys, re.MULTILINE):
                     roles[prefix + role] = name_of[found[0]]
@@ -70,22 +78,26 @@ def load(
     """Read each role's column: as text for roles that end as in `TEXT_ROLES` or `text`."""
     as_text = [name for role, name in roles.items() if role.endswith((*TEXT_ROLES, *text))]
     numbers = [name for name in roles.values() if name not in as_text]
-    frame, notes = file.read(numbers, as_text, ragged)
-    columns = {role: frame[name].to_numpy() for role, name in roles.items()}
-    return columns | {"line": frame.index.to_numpy()}, list(notes)
+    cells, lines, notes = file.read_columns(numbers, as_text, ragged)
+    columns = {role: np.asarray(cells[name]) for role, name in roles.items()}
+    return columns | {"line": lines}, list(notes)
 
 
 def configured_roles(options: GazeOptions) -> Roles:
     """The roles that study.toml gives."""
-    return options.columns.model_dump(exclude_none=True)
+    columns = options.columns
+    return columns.model_dump(exclude_none=True) if columns.model_fields_set else {}
 
 
 def time_to_seconds(
     columns: Columns, unit: str | None, path: Path, options: GazeOptions, notes: list[str]
 ) -> float:
     """Convert `time` from the file's unit, if it states one; return the units per second."""
-    cells = pd.Series(columns["time"], columns["line"], name="time", copy=False)
-    stamps = read_stamps(cells, options.time_unit or unit, SAMPLING, path)
+    cells, unit = columns["time"], options.time_unit or unit
+    if cells.dtype == float:
+        stamps = in_seconds(cells, unit, SAMPLING)
+    else:
+        stamps = read_stamps(pd.Series(cells, columns["line"], name="time"), unit, SAMPLING, path)
     per_second, step_s = UNITS_PER_SECOND[stamps.unit], usual_step(stamps.time_s)
     is_plausible = not step_s or SAMPLING.slowest_hz <= round(1 / step_s, 3) <= SAMPLING.fastest_hz
     if not (is_plausible or options.time_unit):
@@ -106,23 +118,20 @@ def from_samples(columns: Columns, path: Path, options: GazeOptions, notes: list
     """Convert rows that are all samples, with `time` in seconds and flags that are 1 if valid."""
     raw = RawGaze(path, columns["time"], columns.get("line"), notes=notes)
     for eye, prefix in PREFIX_OF_EYE.items():
-        good = np.ones(len(raw.time_s), dtype=bool)
-        for role in {"valid", f"{prefix}valid"} & columns.keys():
-            good &= columns[role] == 1
-        for role in {"confidence", f"{prefix}confidence"} & columns.keys():
-            good &= columns[role] >= options.min_confidence
-        if (shut := _shut(columns, prefix)).any():
-            good &= ~shut
+        good = [flags == 1 for flags in _of_eye(columns, prefix, "valid")]
+        good += [one >= options.min_confidence for one in _of_eye(columns, prefix, "confidence")]
+        if shut := [mask for mask in _shut(columns, prefix) if mask.any()]:
+            good += [~mask for mask in shut]
             notes.append(BLINK_NOTE)
         axes = [columns[role] for role in (f"{prefix}x", f"{prefix}y") if role in columns]
         if len(axes) == 1:
             raise InputError(f"{path}: gaze has only one of x and y. Export, or name, both.")
         if axes:
-            seen = good & (columns.get(f"{prefix}gaze_valid", 1) == 1)
-            raw.positions[eye] = np.where(seen[:, None], np.column_stack(axes), np.nan)
+            flags = columns.get(f"{prefix}gaze_valid")
+            raw.positions[eye] = _where_good(np.column_stack(axes), good, flags)
         if f"{prefix}pupil" in columns:
-            seen = good & (columns.get(f"{prefix}pupil_valid", 1) == 1)
-            raw.pupils[eye] = np.where(seen, columns[f"{prefix}pupil"], np.nan)
+            flags = columns.get(f"{prefix}pupil_valid")
+            raw.pupils[eye] = _where_good(columns[f"{prefix}pupil"], good, flags)
     if any(role.endswith("confidence") for role in columns):
         notes.append(f"Samples with a confidence below {options.min_confidence:g} count as lost.")
     for eye, prefix in PREFIX_OF_EYE.items():
@@ -138,15 +147,25 @@ def from_samples(columns: Columns, path: Path, options: GazeOptions, notes: list
     return raw
 
 
-def _shut(columns: Columns, prefix: str) -> np.ndarray:
-    """Where a flag, or the opening between the lids, says that an eye is closed."""
-    shut = np.zeros(len(columns["time"]), dtype=bool)
-    for role in {"closed", f"{prefix}closed"} & columns.keys():
-        shut |= columns[role] > 0
-    for role in {"openness", f"{prefix}openness"} & columns.keys():
-        if (is_open := columns[role] > 0).any():
-            shut |= columns[role] < LEAST_OPENNESS * np.median(columns[role][is_open])
-    return shut
+def _of_eye(columns: Columns, prefix: str, role: str) -> list[np.ndarray]:
+    """The columns in a role that speak for one eye: its own, and that of both."""
+    return [columns[name] for name in {role, prefix + role} if name in columns]
+
+
+def _shut(columns: Columns, prefix: str) -> list[np.ndarray]:
+    """Masks of where a flag, or the opening between the lids, says that an eye is closed."""
+    masks = [flags > 0 for flags in _of_eye(columns, prefix, "closed")]
+    for openness in _of_eye(columns, prefix, "openness"):
+        masks.append(openness < LEAST_OPENNESS * median(openness[openness > 0]))
+    return masks
+
+
+def _where_good(values: np.ndarray, good: list[np.ndarray], flags: np.ndarray | None) -> np.ndarray:
+    """A copy with NaN wherever a mask, or the signal's own flag, is not set."""
+    values = values.astype(float)
+    for mask in good if flags is None else [*good, flags == 1]:
+        values[~mask] = np.nan
+    return values
 
 
 def from_events(columns: Columns, path: Path, notes: list[str]) -> RawGaze:

@@ -63,7 +63,9 @@ class _Lines:
 
 
 def is_asc(text: str) -> bool:
-    return bool(SIGN.search(text[:20_000]))
+    head = text[:20_000]
+    # Looking for a letter of each sign is much quicker than trying the pattern at every place.
+    return any(letter in head for letter in "*SX") and bool(SIGN.search(head))
 
 
 def read(text: str, path: Path, options: GazeOptions) -> RawGaze:

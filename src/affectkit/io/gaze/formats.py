@@ -50,9 +50,11 @@ def read_raw(path: Path, options: GazeOptions) -> RawGaze:
         )
     if bids.is_physio(path):
         return bids.read(path, options)
-    expect = [*HEADER_NAMES, *configured_roles(options).values()]
+    # A column's number could also be a sample's value, and would make that row the header.
+    named = [name for name in configured_roles(options).values() if not name.isdigit()]
+    expect = [*HEADER_NAMES, *named]
     text = read_sheet(path, expect)
-    if eyelink.is_asc(text) or (".asc" in path.suffixes and text[:1].isdigit()):
+    if eyelink.is_asc(text) or (text[:1].isdigit() and ".asc" in path.suffixes):
         return eyelink.read(text, path, options)
     if smi.is_event_list(text):
         return smi.read_event_list(text, path, options)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -118,6 +119,7 @@ def find_roles(names: Sequence[str], path: Path, options: GazeOptions, notes: li
     return roles
 
 
+@lru_cache(maxsize=256)
 def named_unit(name: str, quantity: str) -> str | None:
     """The unit with which a column's name ends, or that it holds as a word.
 

@@ -1,7 +1,7 @@
 """Exports of Pupil Core, Pupil Invisible and Neon: a folder of tables, read as one recording."""
 
 import re
-from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +77,8 @@ CLOUD_POSITIONS = {
 MAPPED = {"mapped": "onsurf (gaze|fixation)detected(onsurface|inreferenceimage)"}
 
 
-def table_kind(names: Sequence[str]) -> str | None:
+@lru_cache(maxsize=256)
+def table_kind(names: tuple[str, ...]) -> str | None:
     keys = "\n".join(map(column_key, names))
     for kind, signs in SIGNS.items():
         if all(re.search(f"^(?:{sign})$", keys, re.MULTILINE) for sign in signs):

@@ -1,8 +1,10 @@
 """A recording as a device wrote it, and the steps that make any of them a `Gaze`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import reduce
 from math import isfinite
+from operator import and_
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,7 +26,7 @@ from affectkit.signals.gaze.recording import (
 from affectkit.signals.gaze.track import ends_pause
 from affectkit.signals.holds import frozen
 from affectkit.signals.recording import Marker
-from affectkit.signals.runs import cover, lasting
+from affectkit.signals.runs import cover, lasting, median
 
 Events = Mapping[str, Any]
 """Some of `EVENT_COLUMNS`, each an array or one value for all."""
@@ -118,8 +120,9 @@ def to_gaze(raw: RawGaze, options: GazeOptions) -> Gaze:
     _blank_lost(raw, options.lost)
     if events is not None:
         _blank_blinks(raw, events)
-    resumes_s = _resumes_s(raw)
-    events = _blank_frozen(raw, events)
+    period_s = usual_step(raw.time_s)
+    resumes_s = _resumes_s(raw, period_s)
+    events = _blank_frozen(raw, events, period_s)
     screen = _screen(raw.screen, options)
     axes = _Axes(raw, screen)
     pupil_unit = _pupil_unit(raw)
@@ -188,7 +191,7 @@ def _screen(own: Screen, options: GazeOptions) -> Screen:
         "distance_mm": options.distance_mm,
         "px_per_deg": options.px_per_deg and (options.px_per_deg,) * 2,
     }
-    known = asdict(own) | ({"size_mm": None} if options.px_per_deg else {})
+    known = vars(own) | ({"size_mm": None} if options.px_per_deg else {})
     return Screen(**known | {name: value for name, value in stated.items() if value})
 
 
@@ -196,22 +199,28 @@ def _blank_lost(raw: RawGaze, codes: tuple[float, ...]) -> None:
     """Replace the codes for lost tracking, such as a pupil of 0 or gaze at 0, 0, with NaN."""
     blanked = False
     for eye, sizes in raw.pupils.items():
-        coded = (sizes <= 0) | (sizes > 1e7) | np.isin(sizes, codes)
+        coded = (sizes <= 0) | (sizes > 1e7) | _is_code(sizes, codes)
         raw.pupils[eye] = np.where(coded, np.nan, sizes)
         blanked |= bool(coded.any())
     for eye, points in raw.positions.items():
         x, y = points.T
-        coded = (x == y) & ((x == 0) | (x == -1))
-        if raw.position_unit in ("deg", "rad") or raw.centred:
-            # Here 0, 0 is a likely place to look, so the pupil must be lost too.
-            pupils = [raw.pupils[eye]] if eye in raw.pupils else list(raw.pupils.values())
-            coded &= np.isnan(pupils).all(axis=0) if pupils else False
-        coded |= (x == y) & np.isin(x, USUAL_CODES)
-        coded |= np.isin(x, codes) | np.isin(y, codes) | (np.abs(x) + np.abs(y) > 1e7)
-        points[coded | np.isnan(x + y)] = np.nan
+        if (coded := x == y).any():
+            is_origin = _is_code(x, (0, -1))
+            if raw.position_unit in ("deg", "rad") or raw.centred:
+                # Here 0, 0 is a likely place to look, so the pupil must be lost too.
+                pupils = [raw.pupils[eye]] if eye in raw.pupils else list(raw.pupils.values())
+                is_origin &= np.isnan(pupils).all(axis=0) if pupils else False
+            coded &= is_origin | _is_code(x, USUAL_CODES)
+        distances = np.abs(x) + np.abs(y)
+        coded |= _is_code(x, codes) | _is_code(y, codes) | (distances > 1e7)
+        points[coded | np.isnan(distances)] = np.nan
         blanked |= bool(coded.any())
     if blanked:
         raw.notes.append("Zeros and other codes for lost tracking were read as missing.")
+
+
+def _is_code(values: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
+    return np.isin(values, codes) if codes else np.zeros(len(values), bool)
 
 
 def _blank_blinks(raw: RawGaze, events: Events) -> None:
@@ -225,14 +234,13 @@ def _blank_blinks(raw: RawGaze, events: Events) -> None:
             raw.notes.append(BLINK_NOTE)
 
 
-def _blank_frozen(raw: RawGaze, events: Any) -> Any:
+def _blank_frozen(raw: RawGaze, events: Any, period_s: float) -> Any:
     """Blank the values that a tracker only repeats; return the events less its fixations there."""
-    period_s = usual_step(raw.time_s)
     gazes = {eye: frozen(xy, period_s, *GAZE_HOLD_S) for eye, xy in raw.positions.items()}
-    is_lost = np.all([*gazes.values()], axis=0) if gazes else np.zeros(len(raw.time_s), bool)
+    is_lost = reduce(and_, gazes.values()) if gazes else np.zeros(len(raw.time_s), bool)
     pupils = {
         eye: frozen(sizes[:, None], period_s, *PUPIL_HOLD_S)
-        | (gazes.get(eye, is_lost) & (sizes == np.roll(sizes, 1)))
+        | (gazes.get(eye, is_lost) & (sizes == np.concatenate([sizes[-1:], sizes[:-1]])))
         for eye, sizes in raw.pupils.items()
     }
     for signals, masks in (raw.positions, gazes), (raw.pupils, pupils):
@@ -258,16 +266,17 @@ def longest_step_s(time_s: np.ndarray) -> float:
     return max(GAP_STEPS * usual_step(time_s), MOST_LAG_S)
 
 
-def _resumes_s(raw: RawGaze) -> np.ndarray:
+def _resumes_s(raw: RawGaze, usual_s: float) -> np.ndarray:
     """The time of the first sample after each pause.
 
     Where lost samples have rows of their own, a jump between two good samples is no blink.
     """
     signals = [*(points[:, 0] for points in raw.positions.values()), *raw.pupils.values()]
-    if len(raw.time_s) < 2 or not signals:
+    steps_s = raw.time_s[1:] - raw.time_s[:-1]
+    is_late = steps_s > 1.75 * usual_s
+    if not (signals and is_late.any()):
         return np.empty(0)
-    steps_s, usual_s = np.diff(raw.time_s), usual_step(raw.time_s)
-    is_pause = ends_pause(raw.time_s, sorted(raw.blocks_s)) & (steps_s > 1.75 * usual_s)
+    is_pause = ends_pause(raw.time_s, sorted(raw.blocks_s)) & is_late
     seen = np.isfinite(signals).sum(axis=0) > 0
     if raw.keeps_lost_rows or not seen.all():
         is_jump = steps_s > longest_step_s(raw.time_s)
@@ -287,7 +296,7 @@ def _pupil_unit(raw: RawGaze) -> PupilUnit:
         return "px"
     for sizes in raw.pupils.values():
         seen = _diameters(sizes[~np.isnan(sizes)], raw.pupil_unit)
-        if len(seen) and not PLAUSIBLE_PUPIL_MM[0] < np.median(seen) < PLAUSIBLE_PUPIL_MM[1]:
+        if len(seen) and not PLAUSIBLE_PUPIL_MM[0] < median(seen) < PLAUSIBLE_PUPIL_MM[1]:
             raw.notes.append("Pupil sizes cannot be millimetres, so their unit is arbitrary.")
             return "arbitrary"
     return "mm"
@@ -338,7 +347,7 @@ def _in_order(
 
     notes = []
     rows: np.ndarray | slice = slice(None)
-    steps_s = np.diff(time_s)
+    steps_s = time_s[1:] - time_s[:-1]
     if not (steps_s > 0).all() or np.isnan(time_s[:1]).any():
         rows = np.flatnonzero(~np.isnan(time_s))
         if len(rows) < len(time_s):
@@ -363,12 +372,13 @@ def _in_order(
             )
         rows = rows[firsts]
         steps_s = np.diff(time_s[rows])
-    if len(steps_s) and steps_s.max() > LONGEST_GAP_S:
+    longest_s = steps_s.max(initial=0)
+    if longest_s > LONGEST_GAP_S:
         raise refusal(
             np.arange(len(time_s))[rows][steps_s.argmax() + 1],
-            f"time jumps ahead by {steps_s.max():g} s. Correct the time stamp, or split the file.",
+            f"time jumps ahead by {longest_s:g} s. Correct the time stamp, or split the file.",
         )
-    if len(steps_s) and steps_s.max() > longest_step_s(time_s[rows]):
+    if longest_s > MOST_LAG_S and longest_s > longest_step_s(time_s[rows]):
         notes.append("The time stamps have gaps, which were kept as stretches without data.")
     return rows, notes
 

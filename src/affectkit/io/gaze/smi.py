@@ -97,7 +97,8 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
 
 
 def is_event_list(text: str) -> bool:
-    return bool(EVENT_HEADER.search(text[:20_000]))
+    head = text[:20_000]
+    return "header" in head.lower() and bool(EVENT_HEADER.search(head))
 
 
 def read_event_list(text: str, path: Path, options: GazeOptions) -> RawGaze:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
-from statistics import median_low, mode
+from statistics import median_low
 from typing import NamedTuple
 
 from affectkit.errors import InputError, listed
@@ -23,6 +23,8 @@ UNIT = re.compile(
     r"|[(\[][^\d].{0,12}[)\]]|\(\d-\d+\)"
 )
 RULE = re.compile("[-=_:]+")  # A cell of a line drawn under the header.
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_ALIKE_ROWS = 3  # The first of them may be the header, and the next two show a row of units.
 
 Row = tuple[int, list[str]]
 
@@ -78,6 +80,13 @@ class _Score(NamedTuple):
     is_not_comma: bool
 
 
+class _Head(NamedTuple):
+    """A table's first lines, and how many `more` follow that have the form of the last."""
+
+    text: str
+    more: int
+
+
 def split_rows(text: str, separator: str) -> Iterator[Row]:
     """Yield each row that holds something, with the line on which it starts."""
     lines = [line + "\n" for line in text.split("\n")]
@@ -110,13 +119,13 @@ def find_layout(text: str, path: str | Path, expect: Sequence[str] = ()) -> Layo
     >>> find_layout("My study\\n\\nx;y\\n0,5;1,25\\n", "a.csv")
     Layout(separator=';', header_line=3, columns=('x', 'y'), usual_fields=2)
     """
-    head = "\n".join(text[:HEAD_CHARACTERS].split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS])
+    head = _head(text)
     wanted = {name.casefold() for name in expect}
-    separators = [mark for mark in SEPARATORS if mark in head]
+    separators = [mark for mark in SEPARATORS if mark in head.text]
     candidates = [found for mark in separators if (found := _candidate(head, mark, wanted))]
     # A table of one column has no separator. It cannot beat several columns with a wanted name.
     is_clear = any(score.n_wanted and score.has_several_columns for score, _ in candidates)
-    if "\t" not in head and not is_clear and (found := _candidate(head, "\t", wanted)):
+    if "\t" not in head.text and not is_clear and (found := _candidate(head, "\t", wanted)):
         candidates.insert(0, found)
     if not candidates:
         raise InputError(f"{path}: the file holds no table. It needs a header and rows under it.")
@@ -152,14 +161,29 @@ def is_unit_row(cells: Sequence[str], numeric: Iterable[bool], *, in_words: bool
     return all(map(RULE.fullmatch, cells)) or (bool(words) and not any(map(is_number, words)))
 
 
-def _candidate(head: str, separator: str, wanted: set[str]) -> tuple[_Score, Layout] | None:
+def _head(text: str) -> _Head:
+    """Lines that differ only in their numbers show the same layout, so most are only counted."""
+    lines = text[:HEAD_CHARACTERS].split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS]
+    zeroed = "\n".join([*lines, ""]).encode(errors="replace").translate(_AS_ZEROS)
+    # A line must end in a digit, or its last cells may be empty.
+    forms = zeroed.replace(b"0\n", b"\0\n").translate(None, b"0.+-").removesuffix(b"\n")
+    if not lines[-1]:
+        lines, forms = lines[:-1], forms[:-1]
+    form, alike = next(groupby(reversed(forms.split(b"\n"))))
+    more = max(len(list(alike)) - _ALIKE_ROWS, 0) if form.endswith(b"\0") else 0
+    return _Head("\n".join(lines[: len(lines) - more]), more)
+
+
+def _candidate(head: _Head, separator: str, wanted: set[str]) -> tuple[_Score, Layout] | None:
     """The layout under one separator, and a score by which to compare it with the others."""
     rows: list[Row] = []
+    more = 0
     with suppress(csv.Error):  # a wrong separator can make one endless field
-        rows.extend(islice(split_rows(head, separator), HEAD_ROWS))
+        rows.extend(islice(split_rows(head.text, separator), HEAD_ROWS))
+        more = min(head.more, HEAD_ROWS - len(rows))
     if not rows:
         return None
-    place, hits = _find_header([fields for _, fields in rows], wanted)
+    place, hits = _find_header([fields for _, fields in rows], more, wanted)
     line, header = rows[place]
     body = rows[place + 1 :]
     columns = tuple(name.strip() for name in header)
@@ -168,16 +192,19 @@ def _candidate(head: str, separator: str, wanted: set[str]) -> tuple[_Score, Lay
         (line, cells), *body = body
         units = {name: cell.strip(" ()[]") for name, cell in zip(columns, cells, strict=False)}
     widths = [len(fields) for _, fields in body] or [len(header)]
+    counts = Counter(widths)
+    counts[widths[-1]] += more
     named = _extent(header)
-    fitting = sum(named <= width <= len(header) + 1 for width in widths) / len(widths)
-    score = _Score(hits, named > 1, round(fitting, 1), -place, separator != ",")
-    return score, Layout(separator, line, columns, mode(widths), units)
+    fitting = sum(count for width, count in counts.items() if named <= width <= len(header) + 1)
+    score = _Score(hits, named > 1, round(fitting / counts.total(), 1), -place, separator != ",")
+    return score, Layout(separator, line, columns, max(counts, key=counts.__getitem__), units)
 
 
-def _find_header(rows: list[list[str]], wanted: set[str]) -> tuple[int, int]:
+def _find_header(rows: list[list[str]], more: int, wanted: set[str]) -> tuple[int, int]:
     """The header's place among the rows, and how many of the wanted names it holds."""
     extents = [_extent(row) for row in rows]
-    usual = max(median_low(extents[len(rows) // 2 :]), min(2, max(extents)))
+    extents += extents[-1:] * more
+    usual = max(median_low(extents[len(extents) // 2 :]), min(2, max(extents)))
     possible = [place for place, row in enumerate(rows) if _could_be_header(row)]
     widest = max(possible, key=extents.__getitem__, default=0)
     likely = next((place for place in possible if extents[place] >= usual), widest)

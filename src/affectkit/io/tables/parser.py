@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -86,7 +87,8 @@ class TableBody:
     def lines(self, n_rows: int) -> np.ndarray:
         if self.line_numbers is not None:
             return self.line_numbers
-        return np.arange(n_rows) + self.layout.header_line + 1
+        first = self.layout.header_line + 1
+        return np.arange(first, first + n_rows)
 
     def requoted(self) -> Self:
         """The same rows with standard quoting and known lines, and without blank rows."""
@@ -148,33 +150,45 @@ class TableBody:
             irregular[row.number - 1] = row.text
             return "skip"
 
-        named_types = {str(place): kind for place, kind in types.items()}
         if not content:
-            return pa.schema(named_types).empty_table(), irregular
+            schema = pa.schema({str(place): kind for place, kind in types.items()})
+            return schema.empty_table(), irregular
         separator = self.layout.separator
         comma_in_number = rb'"-?\d+,\d+"' if separator == "," else rb",(?<=\d,)\d"
+        decimal = "," if re.search(comma_in_number, content[:20_000]) else "."
+        reading, converting = _options(width, tuple(types.items()), decimal)
         table = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(
-                column_names=[str(place) for place in range(width)],
-                use_threads=False,  # Files are read in parallel, and threads lose row numbers.
-                block_size=2**22,
-            ),
+            reading,
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=b'"' in content,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            arrow_csv.ConvertOptions(
-                include_columns=list(named_types),
-                column_types=named_types,
-                null_values=PADDED_MISSING,
-                decimal_point="," if re.search(comma_in_number, content[:20_000]) else ".",
-                check_utf8=False,
-            ),
+            converting,
         )
         return table, irregular
+
+
+@lru_cache(maxsize=16)
+def _options(
+    width: int, types: tuple[tuple[int, pa.DataType], ...], decimal: str
+) -> tuple[arrow_csv.ReadOptions, arrow_csv.ConvertOptions]:
+    """Arrow's settings, which a study's files share."""
+    reading = arrow_csv.ReadOptions(
+        column_names=[str(place) for place in range(width)],
+        use_threads=False,  # Files are read in parallel, and threads lose row numbers.
+        block_size=2**22,
+    )
+    named_types = {str(place): kind for place, kind in types}
+    return reading, arrow_csv.ConvertOptions(
+        include_columns=list(named_types),
+        column_types=named_types,
+        null_values=PADDED_MISSING,
+        decimal_point=decimal,
+        check_utf8=False,
+    )
 
 
 def split_at_header(text: str, layout: Layout) -> tuple[str, bytes]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,7 @@ class SampleFile:
         """What the row of units under the header says of a column, if there is one."""
         return self.layout.units.get(self.find(column) or "", "")
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(name for name in self.layout.columns if name)
 
@@ -77,10 +78,18 @@ class SampleFile:
     def read(
         self, numbers: Sequence[str] | None = None, text: Sequence[str] = (), ragged: bool = False
     ) -> Samples:
+        """As `read_columns`, in a frame."""
+        columns, lines, notes = self.read_columns(numbers, text, ragged)
+        return Samples(pd.DataFrame(columns, index=lines, copy=False), notes)
+
+    def read_columns(
+        self, numbers: Sequence[str] | None = None, text: Sequence[str] = (), ragged: bool = False
+    ) -> tuple[dict[str, Any], np.ndarray, tuple[str, ...]]:
         """Parse columns as float64 (by default all that are not `text`) and as stripped text.
 
-        The frame names them as they were asked for. Rows with too few fields are refused,
-        unless the format is `ragged`, as where messages stand between the samples.
+        Returns them by the names that were asked for, each row's line, and notes. Rows with too
+        few fields are refused, unless the format is `ragged`, as where messages stand between
+        the samples.
         """
         if numbers is None:
             as_text = {self.find(name) for name in text}
@@ -111,7 +120,7 @@ class SampleFile:
                 parsed, lines = body.parse(text_types, keep)
             except pa.ArrowInvalid as error:
                 raise InputError(f"{self.path}: not a table ({error}). Export it again.") from error
-        columns = {}
+        columns: dict[str, Any] = {}
         filled = np.zeros(len(lines), dtype=bool)
         for name, place in places.items():
             if name in text:
@@ -121,10 +130,10 @@ class SampleFile:
             else:
                 columns[name] = self._numbers(parsed[place], lines, name)
                 filled |= ~np.isnan(columns[name])
-        frame = pd.DataFrame(columns, index=lines, copy=False)
         if not filled.all():
-            frame = _without_blank_lines(frame, filled, body)
-        return Samples(frame, tuple(notes))
+            kept = _not_blank(lines, filled, body)
+            columns, lines = {name: cells[kept] for name, cells in columns.items()}, lines[kept]
+        return columns, lines, tuple(notes)
 
     def _is_cut_off(self, row: IrregularRow, ragged: bool) -> bool:
         """Whether the file ends in the middle of this row."""
@@ -142,26 +151,26 @@ class SampleFile:
                 f"{self.path}, line {self.layout.header_line}: there is no column '{name}'. "
                 + suggest(name, self.columns)
             )
-        refuse_repeats(
-            [column] * self.layout.columns.count(column), self.path, self.layout.header_line
-        )
+        if (count := self.layout.columns.count(column)) > 1:
+            refuse_repeats([column] * count, self.path, self.layout.header_line)
         return self.layout.columns.index(column)
 
     def _numbers(self, cells: pa.ChunkedArray, lines: np.ndarray, name: str) -> np.ndarray:
         if pa.types.is_string(cells.type):
             column = pd.Series(pd.array(cells, dtype="str"), index=lines, name=name)
             return to_numbers(column, self.path, grouped=False)
-        values = cells.to_numpy()
-        return np.where(np.isinf(values), np.nan, values)
+        values = cells.to_numpy().copy()
+        values[np.isinf(values)] = np.nan
+        return values
 
 
-def _without_blank_lines(frame: pd.DataFrame, filled: np.ndarray, body: TableBody) -> pd.DataFrame:
-    """Drop rows that hold nothing at all; a row of NaN is a lost sample and keeps its place."""
+def _not_blank(lines: np.ndarray, filled: np.ndarray, body: TableBody) -> np.ndarray:
+    """Mask the rows that hold anything; a row of NaN is a lost sample and keeps its place."""
     ends = np.flatnonzero(np.frombuffer(body.content + b"\n", np.uint8) == ord("\n"))
     starts = np.append(0, ends + 1)
     padding = f' "{body.layout.separator}'.encode()
     empty = np.flatnonzero(~filled)
-    places = np.searchsorted(body.lines(len(ends)), frame.index[empty])
+    places = np.searchsorted(body.lines(len(ends)), lines[empty])
     for row, at in zip(empty, places, strict=True):
         filled[row] = bool(body.content[starts[at] : ends[at]].strip(padding))
-    return frame[filled]
+    return filled

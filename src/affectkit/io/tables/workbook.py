@@ -49,7 +49,7 @@ def read_sheet(path: str | Path, expect: Sequence[str] = (), most_bytes: int = M
 
 def _spaces_as_tabs(text: str) -> str:
     """Turn a table of numbers that stand apart by spaces, as NumPy and MATLAB save, into TSV."""
-    rows = text[:20_000].split("\n")[1:-1]
+    rows = head.split("\n")[1:-1] if " " in (head := text[:20_000]) else []
     if not rows or not all(SPACED_NUMBERS.fullmatch(row) for row in rows[len(rows) // 2 :]):
         return text
     return re.sub(r" +", "\t", re.sub(r"(?m)^[# ]+| +$", "", text))
