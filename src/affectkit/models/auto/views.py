@@ -57,15 +57,19 @@ class View:
 
     def pooled(self, values: np.ndarray, runs: np.ndarray) -> np.ndarray:
         """The mean design row of each run; `runs` numbers the rows in rising order."""
+        from scipy.sparse import csc_array
+
         counts = np.bincount(runs)
         means = np.zeros((len(counts), self.design(values[:1]).shape[1]), np.float32)
         for piece in self._pieces(values):
             if len(counts) == len(runs):
                 means[piece] = self.design(values[piece])
             else:
-                own, first = np.unique(runs[piece], return_index=True)
-                sums = np.add.reduceat(self.design(values[piece]), first)
-                means[own[0] : own[-1] + 1] += sums / counts[own, None].astype(np.float32)
+                own = runs[piece]
+                shares = csc_array(
+                    (1 / counts[own], own - own[0], np.arange(len(own) + 1)), dtype="f4"
+                )
+                means[own[0] : own[-1] + 1] += shares @ self.design(values[piece])
         return means
 
     def scores(self, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
