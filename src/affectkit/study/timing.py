@@ -226,9 +226,12 @@ def _refuse_unplaced(
 
 
 def _refuse_ends_as_durations(spans: pd.DataFrame, recordings: pd.Series, name: str) -> None:
-    for _, some in spans.groupby(recordings.to_numpy()):
+    for rows in spans.groupby(recordings.to_numpy()).indices.values():
+        if len(rows) <= 2:
+            continue
+        some = spans.iloc[rows]
         onsets, durations = some.sort_values("onset").to_numpy().T
-        if len(some) > 2 and (durations > onsets).all() and (durations[:-1] <= onsets[1:]).all():
+        if (durations > onsets).all() and (durations[:-1] <= onsets[1:]).all():
             raise InputError(
                 f"{name}, lines {listed(some.index, 4)}: each duration lies between its trial's "
                 "onset and the next, as the time of an end does. Name the column 'end'."

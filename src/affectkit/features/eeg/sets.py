@@ -61,6 +61,10 @@ class Rows:
         return Band("all", min(edges_hz), min(max(edges_hz), self.rate_hz / 2))
 
     @cached_property
+    def band_names(self) -> tuple[str, ...]:
+        return tuple(band.name for band in self.bands)
+
+    @cached_property
     def step(self) -> int:
         """Samples in a step. Trials differ in length, so they get a fixed number of steps."""
         length = self.own_uv.shape[-1]
@@ -123,11 +127,16 @@ class Rows:
 
 
 def _block(values: np.ndarray, **axes: Iterable[object]) -> Block:
-    return Block(values, {axis: tuple(map(str, labels)) for axis, labels in axes.items()})
+    """Labels in a tuple are text already."""
+    named = {
+        axis: labels if isinstance(labels, tuple) else tuple(map(str, labels))
+        for axis, labels in axes.items()
+    }
+    return Block(values, named)
 
 
 def _by_band(rows: Rows, values: np.ndarray, **before: Iterable[object]) -> Block:
-    return _block(values, **before, band=[band.name for band in rows.bands], channel=rows.channels)
+    return _block(values, **before, band=rows.band_names, channel=rows.channels)
 
 
 def _by_two_channels(rows: Rows, values: np.ndarray) -> Block:
@@ -213,7 +222,7 @@ def relative_spectrum(rows: Rows) -> Block:
 def scalp_power(rows: Rows) -> Block:
     level = rows.scalp_mean(rows.log_spectra.power)[..., 0]
     values = np.stack([level, _less_mean(level)], axis=1)
-    return _block(values, kind=("absolute", "relative"), band=[band.name for band in rows.bands])
+    return _block(values, kind=("absolute", "relative"), band=rows.band_names)
 
 
 def power_change(rows: Rows) -> Block:

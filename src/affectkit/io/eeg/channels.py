@@ -106,6 +106,8 @@ def number_copies(labels: Sequence[str]) -> dict[int, str]:
     >>> number_copies(["T8-P8", "Cz", "T8-P8"])
     {2: 'T8-P8 #2'}
     """
+    if len(set(labels)) == len(labels):
+        return {}
     seen, copies = Counter[str](), {}
     for row, label in enumerate(labels):
         seen[label] += 1

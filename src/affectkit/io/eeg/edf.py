@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,7 @@ def open_edf(path: Path, options: EEGOptions) -> RawEEG:
             batch = rows[first : first + size]
             chosen = [signals[row] for row in batch]
             is_plain = all(one is not status and one.rate_hz == rate_hz for one in chosen)
+            is_plain &= all(one.place.stop == other.place.start for one, other in pairwise(chosen))
             samples[first : first + size] = (
                 file.physical_rows(chosen) if is_plain else [column(row) for row in batch]
             )

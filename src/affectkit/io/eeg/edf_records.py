@@ -10,18 +10,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from affectkit.errors import InputError
 from affectkit.io.dates import start_clock_s
 from affectkit.signals.recording import Marker
 from affectkit.signals.timeline import LONGEST_FILL, Timeline
 
-# The widths of a signal's fields, from its label to its number of samples in a record.
-_FIELD_BYTES = (16, 80, 8, 8, 8, 8, 8, 80, 8)
+# The widths and kinds of a signal's fields, from its label to its number of samples in a record.
+_FIELDS = ((16, str), (80, str), (8, str), *[(8, float)] * 4, (80, str), (8, float))
 _ANNOTATIONS = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\0]*)")
 
 
@@ -51,7 +50,7 @@ class Signal(NamedTuple):
 class Records:
     """A file whose `content`, shape (records, bytes), stays on disk until it is asked for."""
 
-    signals: list[Signal]
+    signals: tuple[Signal, ...]
     content: np.ndarray
     sample_bytes: int
     record_s: float
@@ -66,16 +65,9 @@ class Records:
         header = stored.read(256)
         count = int(_number(header[252:256]))
         _require_bytes(len(stored), 256 * (count + 1))
-        fields = [[stored.read(width) for _ in range(count)] for width in _FIELD_BYTES]
         sample_bytes, record_s = 3 if header[0] == 255 else 2, _number(header[244:252])
-        signals, end = [], 0
-        for label, _, unit, *limits, _, length in zip(*fields, strict=True):
-            low, high, least, most, samples = map(_number, (*limits, length))
-            place = slice(end, end := end + int(samples) * sample_bytes)
-            rate_hz = round(samples / record_s, 9) if record_s else 0.0
-            signals.append(
-                Signal(_text(label), _text(unit), (low, high), (least, most), rate_hz, place)
-            )
+        signals = _signals(stored.read(256 * count), sample_bytes, record_s)
+        end = signals[-1].place.stop if signals else 0
         start, promised = 256 * (count + 1), int(_number(header[236:244]))
         _require_bytes(len(stored), start + max(promised, 1) * end)
         # A recorder that stopped early leaves its count of records at -1, or out of date.
@@ -95,7 +87,7 @@ class Records:
         return self.physical_rows([signal])[0]
 
     def physical_rows(self, signals: Sequence[Signal]) -> np.ndarray:
-        """Signals of one rate, shape (signals, samples)."""
+        """Signals of one rate that follow each other in a record, shape (signals, samples)."""
         least, gain, low = np.array([signal.scale for signal in signals]).T[..., None]
         values = self._digital_rows(signals) - least
         values *= gain
@@ -103,10 +95,9 @@ class Records:
         return values
 
     def _digital_rows(self, signals: Sequence[Signal]) -> np.ndarray:
-        width = signals[0].place.stop - signals[0].place.start
-        by_place = sliding_window_view(self.content, width, axis=1).swapaxes(0, 1)
-        stored = np.ascontiguousarray(by_place[[signal.place.start for signal in signals]])
-        stored = stored.reshape(len(signals), -1)
+        stored = self.content[:, signals[0].place.start : signals[-1].place.stop]
+        stored = stored.reshape(len(stored), len(signals), -1).swapaxes(0, 1)
+        stored = np.ascontiguousarray(stored).reshape(len(signals), -1)
         if self.sample_bytes == 2:
             return stored.view("<i2")
         words = np.zeros((len(signals), stored.shape[1] // 3, 4), np.uint8)
@@ -130,6 +121,26 @@ class Records:
         first_s = float(starts_s[0])
         markers = [one._replace(time_s=round(one.time_s - first_s, 12)) for one in markers]
         return starts_s, markers
+
+
+def _signals(header: bytes, sample_bytes: int, record_s: float) -> tuple[Signal, ...]:
+    count, fields, start = len(header) // 256, [], 0
+    for width, kind in _FIELDS:
+        fields.append(_parsed(header[start : start + width * count], width, kind))
+        start += width * count
+    signals, end = [], 0
+    for label, _, unit, low, high, least, most, _, samples in zip(*fields, strict=True):
+        place = slice(end, end := end + int(samples) * sample_bytes)
+        rate_hz = round(samples / record_s, 9) if record_s else 0.0
+        signals.append(Signal(label, unit, (low, high), (least, most), rate_hz, place))
+    return tuple(signals)
+
+
+@lru_cache(maxsize=32)
+def _parsed(field: bytes, width: int, kind: type) -> tuple[Any, ...]:
+    """One field of every signal. Most fields are the same in all of a study's files."""
+    parse = _number if kind is float else _text
+    return tuple([parse(field[at : at + width]) for at in range(0, len(field), width)])
 
 
 def paused_timeline(starts_s: np.ndarray, per_record: int, rate_hz: float) -> Timeline | None:
@@ -174,13 +185,11 @@ def _require_bytes(size: int, promised: int) -> None:
         )
 
 
-@lru_cache(maxsize=256)
 def _number(field: bytes) -> float:
     """Some programs write decimal commas. A field that a short file lacks counts as 0."""
     return float(field.strip(b"\0 ").replace(b",", b".") or 0)
 
 
-@lru_cache(maxsize=1024)
 def _text(field: bytes) -> str:
     """Annotations are UTF-8; in headers, µ may be either that or Latin-1."""
     try:

@@ -218,8 +218,7 @@ class RawEEG:
 def _blank_zero_fill(voltages: np.ndarray) -> list[str]:
     """Make gaps where all channels are 0 though some never come near it, as lost packets are."""
     at = np.flatnonzero(voltages[0] == 0) if len(voltages) else np.empty(0, int)
-    at = at[~voltages[:, at].any(axis=0)]
-    if not len(at):
+    if not len(at) or not len(at := at[~voltages[:, at].any(axis=0)]):
         return []
     some = voltages[:, :: max(voltages.shape[1] // 997, 1)]
     some = some[:, np.isfinite(some).all(axis=0) & some.any(axis=0)]
@@ -266,7 +265,7 @@ def _evident_unit(voltages: np.ndarray, rate_hz: float) -> str:
 def _changes(voltages: np.ndarray, lag: int) -> np.ndarray:
     """A sample of the changes over `lag` samples, unaffected by offsets and flat channels."""
     lag = min(max(lag, 1), voltages.shape[1] - 1)
-    starts = np.linspace(0, voltages.shape[1] - 1 - lag, 64).astype(int)
+    starts = np.arange(64) * (voltages.shape[1] - 1 - lag) // 63
     with np.errstate(invalid="ignore"):
-        changes = np.abs(voltages[:, starts + lag] - voltages[:, starts])
+        changes = np.abs(voltages.take(starts + lag, axis=1) - voltages.take(starts, axis=1))
     return changes[np.isfinite(changes) & (changes > 0)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from affectkit.signals.eeg.bands import Band
-from affectkit.signals.eeg.filters import Tile, butterworth, stretches, tiles
+from affectkit.signals.eeg.filters import Filter, Tile, butterworth, stretches, tiles
 
 # Far below any amplifier's noise; it keeps logarithms and ratios of a flat stretch finite.
 POWER_FLOOR_UV2 = 1e-12
@@ -41,48 +41,45 @@ def band_statistics(
     span = range(rows_uv.shape[-1])[own]
     length = step or len(span)
     shape = (rows, -(-len(span) // length), len(bands), channels)
-    sums, squares = np.zeros((2, *shape))
+    by_step = np.zeros((2, *shape))  # Sums, and sums of squares.
     products = np.zeros((rows * covariance, len(bands), channels, channels), np.float32)
-    for run, first, band, tile, by_lane in _band_signals(rows_uv, rate_hz, bands, span, step or 1):
-        if usable is not None:
-            by_lane[~usable[first : first + len(by_lane)]] = 0
-        totals = np.zeros((2, -(-len(by_lane) // length), by_lane.shape[1]))
-        add_sums(by_lane, length, *totals)
-        steps = slice(first // length, first // length + totals.shape[1])
-        sums[run, steps, band] += tile.unpack(totals[0]).mT
-        squares[run, steps, band] += tile.unpack(totals[1]).mT
-        if covariance:
-            signals = tile.unpack(by_lane)
-            products[run, band] += signals @ signals.mT
+    designs = [butterworth(band.low_hz, band.high_hz, rate_hz) for band in bands]
+    for run, first, tile, inner in _pieces(rows_uv, designs, span, step or 1):
+        steps = -(-(inner.stop - inner.start) // length)
+        totals = np.zeros((2, len(bands), steps, tile.width))
+        for band, design in enumerate(designs):
+            by_lane = tile.filtered(design, inner.start)[inner]
+            if usable is not None:
+                by_lane[~usable[first : first + len(by_lane)]] = 0
+            add_sums(by_lane, length, totals[0, band], totals[1, band])
+            if covariance:
+                signals = tile.unpack(by_lane)
+                products[run, band] += signals @ signals.mT
+        by_row = totals[..., : tile.rows * channels].reshape(*totals.shape[:3], -1, channels)
+        by_step[:, run, first // length : first // length + steps] += by_row.swapaxes(1, 3)
 
     count = len(span) if usable is None else int(usable.sum())
-    totals, whole_steps = sums.sum(axis=1), slice(len(span) // step if step else 0)
+    means, mean_squares = by_step.sum(axis=2) / count
     if covariance:
-        means = (totals / count).astype(np.float32)
         products /= count
-        products -= means[..., :, None] * means[..., None, :]
-    return BandStatistics(
-        _variance(totals, squares.sum(axis=1), count),
-        _variance(sums[:, whole_steps], squares[:, whole_steps], length),
-        products,
-    )
+        single = means.astype(np.float32)
+        products -= single[..., :, None] * single[..., None, :]
+    whole_steps = by_step[:, :, : len(span) // step if step else 0] / length
+    return BandStatistics(_variance(means, mean_squares), _variance(*whole_steps), products)
 
 
-def _band_signals(
-    rows_uv: np.ndarray, rate_hz: float, bands: Sequence[Band], span: range, multiple: int
-) -> Iterator[tuple[slice, int, int, Tile, np.ndarray]]:
-    """Yield each piece's rows, first sample within `span`, band, tile and filtered samples."""
-    designs = [butterworth(band.low_hz, band.high_hz, rate_hz) for band in bands]
+def _pieces(
+    rows_uv: np.ndarray, designs: Sequence[Filter], span: range, multiple: int
+) -> Iterator[tuple[slice, int, Tile, slice]]:
+    """Yield each piece's rows, its first sample within `span`, its tile, and its part of that."""
     reach = max(design.reach for design in designs)
     for outer, inner in stretches(span.stop, reach, span.start, multiple):
-        first = outer.start + inner.start - span.start
         for run, tile in tiles(rows_uv[..., outer]):
-            for band, design in enumerate(designs):
-                yield run, first, band, tile, tile.filtered(design, inner.start)[inner]
+            yield run, outer.start + inner.start - span.start, tile, inner
 
 
-def _variance(sums: np.ndarray, squares: np.ndarray, count: int) -> np.ndarray:
-    return np.maximum(squares / count - (sums / count) ** 2, 0).astype(np.float32)
+def _variance(means: np.ndarray, mean_squares: np.ndarray) -> np.ndarray:
+    return np.maximum(mean_squares - means**2, 0).astype(np.float32)
 
 
 def gaussian_entropy(power_uv2: np.ndarray) -> np.ndarray:

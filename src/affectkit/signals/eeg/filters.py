@@ -1,5 +1,6 @@
 """Zero-phase recursive filters, equal to SciPy's `sosfiltfilt`, for many signals at once."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -28,7 +29,7 @@ class Filter(NamedTuple):
     def reach(self) -> int:
         """Samples until the response to an impulse has decayed to a millionth."""
         slowest_pole = max((a2 for *_, a2 in self.sections), default=0.25) ** 0.5
-        return int(np.ceil(np.log(1e-6) / np.log(slowest_pole)))
+        return math.ceil(math.log(1e-6) / math.log(slowest_pole))
 
 
 @lru_cache(maxsize=256)
@@ -89,7 +90,7 @@ class Tile:
         self.rows, self.channels, self.samples = signals.shape
         self._lanes = self.rows * self.channels
         self._margin = margin = min(3 * (2 * SECTIONS + 1), self.samples - 1)
-        width = -(-self._lanes // LANES) * LANES
+        self.width = width = -(-self._lanes // LANES) * LANES
         self._padded = np.empty((self.samples + 2 * margin, width), np.float32)
         self._padded[:, self._lanes :] = 0
         own = self._padded[margin : margin + self.samples]
@@ -103,12 +104,11 @@ class Tile:
         """Return (samples, lanes), valid from `first` on, in a buffer that the next call reuses."""
         from affectkit.signals.eeg.kernels import LANES, SECTIONS, filter_both_ways
 
-        np.copyto(self._work, self._padded)
         unused = max(self._margin - design.padding, 0)
-        work = self._work[unused : len(self._work) - unused]
+        used, shape = slice(unused, len(self._work) - unused), (-1, self.width // LANES, LANES)
+        source, work = self._padded[used].reshape(shape), self._work[used].reshape(shape)
         sections = design.sections + (_PASS_THROUGH,) * (SECTIONS - len(design.sections))
-        groups = work.reshape(len(work), -1, LANES)
-        filter_both_ways(groups, sections, design.gain, design.dc_gain, self._state, first)
+        filter_both_ways(source, work, sections, design.gain, design.dc_gain, self._state, first)
         return self._work[self._margin : self._margin + self.samples]
 
     def unpack(self, by_lane: np.ndarray) -> np.ndarray:

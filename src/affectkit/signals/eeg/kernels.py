@@ -14,15 +14,24 @@ STATE_SIZE = (2 * SECTIONS + 1) * LANES
 
 @njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 def filter_both_ways(
-    tile: np.ndarray, sections: tuple, gain: float, dc_gain: float, state: np.ndarray, first: int
+    source: np.ndarray,
+    tile: np.ndarray,
+    sections: tuple,
+    gain: float,
+    dc_gain: float,
+    state: np.ndarray,
+    first: int,
 ) -> None:
-    """Filter `tile` (samples, groups, LANES) in place, forwards and then back to `first`.
+    """Filter `source` (samples, groups, LANES) into `tile`, forwards and then back to `first`.
 
     Each section is (b1, b2, a1, a2). A pass subtracts its first sample before filtering. That
     equals SciPy's steady-state initial conditions, and keeps large offsets out of the arithmetic.
     `state` is float64 scratch: poles close to 1 need its precision.
     """
     last = tile.shape[0] - 1
+    given, copied = source.reshape(-1), tile.reshape(-1)
+    for at in range(len(given)):
+        copied[at] = given[at]
     for group in range(tile.shape[1]):
         for origin in (0, last):
             for slot in range(STATE_SIZE):

@@ -44,13 +44,13 @@ class EEG(Recording):
 
         Breaks end a segment, and so does a gap in all channels that is too long to be bridged.
         """
+        if not self.breaks_s and self.samples_uv.size and not np.isnan(self.samples_uv[0].max()):
+            return np.array([[0, self.samples_uv.shape[1]]])
         gap = np.ones(self.samples_uv.shape[1], bool)
         for signal in self.samples_uv:
             gap &= np.isnan(signal)
             if not gap.any():
                 break
-        if not self.breaks_s and not gap.any() and len(gap):
-            return np.array([[0, len(gap)]])
         recorded = ~lasting(gap, int(LONGEST_BRIDGE_S * self.rate_hz) + 1)
         starts, stops = find_runs(recorded)
         cuts = np.unique(np.rint(np.multiply(self.breaks_s, self.rate_hz)).astype(int))
