@@ -55,6 +55,24 @@ def test_refits_find_the_planted_place(found):
     assert found["headsets"]["score"]["Emotiv EPOC"] > found["headsets"]["score"]["OpenBCI Cyton"]
 
 
+def test_the_page_names_the_model_of_each_part(results):
+    used = results.findings[0].models_used
+    assert {used[name] for name in ("domains", "elimination")} == {"a ridge model"}
+    assert used["window_curve"] == "auto"
+
+
+def test_the_window_curve_is_what_evaluate_gives_in_windows(tmp_path):
+    write_edf_study(tmp_path, people=3, trials=8)
+    options = {"bands": "beta", "permutations": 0, "jobs": 1}
+    finding = ak.explain(tmp_path, "state", **options).findings[0]
+    curve = finding.explanations["window_curve"]["score"]
+    quarter_s, trial_s = curve.index[-2:]
+    windowed = ak.evaluate(tmp_path, "state", window=quarter_s, **options).findings[0]
+    assert trial_s == 4 * quarter_s
+    assert curve[trial_s] == finding.first.headline
+    assert curve[quarter_s] == windowed.runs["auto"].windows.headline != curve[trial_s]
+
+
 def test_the_views_show_the_planted_rhythm(found):
     for name in ("class_maps", "class_maps_periodic"):
         assert found[name]["high"].stack().idxmax() == ("F4", "alpha")

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.interpolate import RBFInterpolator
 
 from affectkit.report.scalp import SMOOTHING, interpolated, scalp_maps
+from affectkit.signals.eeg.montage import flat_positions
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -23,9 +24,9 @@ def test_each_map_lies_under_its_title_and_beside_its_row_name():
     data.loc["O1", ("tense", "alpha")] = 1
     axes = scalp_maps(data, "dB").axes[0]
     words = {text.get_text(): text.get_position() for text in axes.texts}
-    (image,) = (one for one in axes.images if one.get_array().max() > 0.5)
-    left, right, bottom, top = image.get_extent()
-    assert left < words["alpha"][0] < right
-    assert bottom < words["tense"][1] < top
-    row, column = np.unravel_index(image.get_array().argmax(), image.get_array().shape)
-    assert max(row, column) < len(image.get_array()) / 2  # At the back, on the left.
+    values = axes.images[0].get_array()
+    left, right, bottom, top = axes.images[0].get_extent()
+    down, across = (np.array(np.unravel_index(values.argmax(), values.shape)) + 0.5) / values.shape
+    peak = [left + across * (right - left), top + down * (bottom - top)]
+    centre = [words["alpha"][0], words["tense"][1]]
+    assert_allclose(peak, centre + flat_positions(["O1"])[0], atol=0.1)

@@ -11,24 +11,25 @@ from affectkit.errors import InputError
 from affectkit.evaluation.cross_validation import cross_validate
 from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.problem import make_problem
-from affectkit.evaluation.request import extract_needs
-from affectkit.evaluation.scores import Predictions, interval_table
+from affectkit.evaluation.scores import interval_table
+from affectkit.explanation.windows import against_window
+from affectkit.features.blocks import Features
+from affectkit.features.recipe import Needs
 from affectkit.models.calibration import Calibration
 from affectkit.models.splits import Fold
 
 TRIALS_A_CLASS = (1, 2, 4, 8)
-WINDOWS_S = (1, 2, 4, 8, 16)
-# Windows are spread over each trial so that a long study costs no more than a short one.
-MOST_WINDOWS = 3000
 
 
-def score_curves(evaluation: Evaluation, folds: Sequence[Fold]) -> dict[str, pd.DataFrame]:
+def score_curves(
+    evaluation: Evaluation, folds: Sequence[Fold], quarters: dict[Needs, Features]
+) -> dict[str, pd.DataFrame]:
     """The curves that have more than one point."""
     tables = {}
     if evaluation.kind == "subject":
         tables["people_curve"] = against_people(evaluation, folds)
         tables["calibration_curve"] = against_calibration(evaluation, folds)
-    tables["window_curve"] = against_window(evaluation, folds)
+    tables["window_curve"] = against_window(evaluation, folds, quarters)
     return {name: table for name, table in tables.items() if len(table) > 1}
 
 
@@ -74,27 +75,3 @@ def against_calibration(evaluation: Evaluation, folds: Sequence[Fold]) -> pd.Dat
     left = scores[max(scores)].rows["trial_id"]
     same = {count: one.take(np.isin(one.rows["trial_id"], left)) for count, one in scores.items()}
     return interval_table(same, "trials_a_class")
-
-
-def against_window(evaluation: Evaluation, folds: Sequence[Fold]) -> pd.DataFrame:
-    """The score of a single window, which is what a live estimate gets."""
-    request, trial_s = evaluation.request, evaluation.trial_s
-    model = copy(evaluation.models[evaluation.refitted])
-    needs = model.needs(request.inputs)
-    scores: dict[float, Predictions] = {}
-    lengths_s = [one for one in WINDOWS_S if one <= trial_s / 2]
-    for window_s in lengths_s:
-        # Each length reads the whole study again, and every other one shows the curve's shape.
-        if window_s / 2 in scores and window_s < max(lengths_s):
-            continue
-        step_s = max(window_s, trial_s * len(request.study) / MOST_WINDOWS)
-        options = evaluation.options.but(window=window_s, step=step_s)
-        try:
-            extracted = extract_needs(request, [needs], options, options.calibration.uses_rest)
-            own = make_problem(
-                model, extracted[needs].features, request.study, evaluation.target, options.workers
-            )
-            scores[window_s] = cross_validate(own, folds, options, f"{window_s} s windows").windows
-        except InputError:
-            continue  # Slow signals, such as the heart's, give nothing in a short window.
-    return interval_table(scores, "window_s")

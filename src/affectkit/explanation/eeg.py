@@ -6,36 +6,33 @@ import numpy as np
 import pandas as pd
 
 from affectkit.comparison.views import SPECTRAL_SETS, band_maps, class_views
+from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.patterns import class_names
 from affectkit.evaluation.request import Request, extract_needs
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Needs
 from affectkit.options import FeatureOptions
-from affectkit.study.targets import Target
 
 TRACE_S, TRACE_CHANNELS = 4.0, 6
 PARTS = ("first quarter", "second quarter", "third quarter", "last quarter")
 
 
 def eeg_views(
-    request: Request, options: FeatureOptions, target: Target, trials: Features
+    evaluation: Evaluation, trials: Features, quarters: Features | None
 ) -> dict[str, pd.DataFrame]:
     """`trials` holds those of `SPECTRAL_SETS` that the study offers."""
-    classes = class_names(target)
+    classes, trial_s = class_names(evaluation.target), evaluation.trial_s
     views = class_views(trials, classes)
     if not trials.blocks.keys() >= set(SPECTRAL_SETS):
         return views
-    spans = trials.spans[classes.notna()[trials.spans["trial_id"]].to_numpy()]
-    trial_s = float((spans["end_s"] - spans["onset_s"]).median())
-    if trial_s >= len(PARTS):
-        needs = Needs(("de", "periodic"), trial_s / len(PARTS))
-        parts = extract_needs(request, [needs], options)[needs].features
-        quarter = (parts.rows["start_s"] * len(PARTS) / trial_s + 1e-6).astype(int)
-        names = quarter.map(dict(enumerate(PARTS))).where(
-            classes.notna()[parts.trial_ids].to_numpy()
+    if quarters is not None:
+        part = (quarters.rows["start_s"] * len(PARTS) / trial_s + 1e-6).astype(int)
+        names = part.map(dict(enumerate(PARTS))).where(
+            classes.notna()[quarters.trial_ids].to_numpy()
         )
-        views["time_maps"] = band_maps(parts, "de", names)
-        views["time_maps_periodic"] = band_maps(parts, "periodic", names)
+        views["time_maps"] = band_maps(quarters, "de", names)
+        views["time_maps_periodic"] = band_maps(quarters, "periodic", names)
+    request, options = evaluation.request, evaluation.options
     return views | {"traces": _traces(request, options, trials, classes, min(TRACE_S, trial_s))}
 
 

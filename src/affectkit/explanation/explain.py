@@ -32,10 +32,12 @@ from affectkit.explanation.ratings import (
     rating_views,
     read_experts,
 )
-from affectkit.explanation.refits import Refitter, Subset
+from affectkit.explanation.refits import RIDGE, Refitter, Subset
+from affectkit.explanation.windows import MAPPED, in_quarters
 from affectkit.features.blocks import Features
 from affectkit.features.eeg.extractor import EEGExtractor
 from affectkit.features.recipe import Needs
+from affectkit.models.auto.joint import JointRidge
 from affectkit.models.splits import Fold
 from affectkit.options import EvaluateOptions
 from affectkit.study.notes import Note
@@ -45,7 +47,7 @@ DOMAINS = {
     "time": ("hjorth", "moments", "entropy"),
     "frequency": ("de", "psd_relative"),
     "wavelet": ("wavelet",),
-    "connectivity": ("correlation", "plv"),
+    "connectivity": ("correlation",),
     "covariance": ("covariance",),
 }
 EYE_SETS = ("gaze", "eye_features")
@@ -88,12 +90,14 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
     bands = eeg.bands if isinstance(eeg, EEGExtractor) else ()
     finding = evaluation.finding(partial(hiding_variants, channels=channels, bands=bands))
     folds = evaluation.split(evaluation.kind, 5 if evaluation.kind in ("subject", "trial") else 3)
-    tables = eeg_views(evaluation.request, evaluation.options, target, trials) if has_eeg else {}
-    by_model: dict[str, dict[str, pd.DataFrame]] = {name: {} for name in (first, refitted)}
+    quarters = in_quarters(evaluation)
+    tables = eeg_views(evaluation, trials, quarters.get(MAPPED)) if has_eeg else {}
+    by_model: dict[str, dict[str, pd.DataFrame]] = {name: {} for name in (first, refitted, RIDGE)}
     untested = finding.permutation is None and finding.p_scores[first] < SIGNIFICANT
     if finding.verdict.predicts or untested:
         by_model[first] |= importance_tables(finding.runs[first])
-        by_model[refitted] |= _eeg_refits(evaluation, trials, folds) if has_eeg else {}
+        of_parts = RIDGE if evaluation.options.refit == "auto" else refitted
+        by_model[of_parts] |= _eeg_refits(evaluation, trials, folds) if has_eeg else {}
     else:
         why = "No electrode, band or feature is ranked: without evidence, the best one is luck."
         evaluation.notes.append(Note(why, target.name))
@@ -103,8 +107,8 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
             values = pd.DataFrame(trials[name].flat, columns=names, dtype=float)
             people = trials.rows["subject"].to_numpy()
             tables["eye_anova"] = anova_table(values, people, class_names(target))
-    by_model[refitted] |= score_curves(evaluation, folds)
-    by_model["a ridge model"] = score_over_time(evaluation, finding)
+    by_model[refitted] |= score_curves(evaluation, folds, quarters)
+    by_model[RIDGE] |= score_over_time(evaluation, finding)
     if shares_stimuli(evaluation.trials):
         tables["rater_agreement"] = rater_agreement(evaluation.study, class_names(target))
     tables |= {name: table for own in by_model.values() for name, table in own.items()}
@@ -119,7 +123,8 @@ def _eeg_refits(
     """Scores from parts of the EEG, on the folds that have some to learn from and to score."""
     auto, options = evaluation.auto, evaluation.options
     calibrating = np.isin(trials.trial_ids, auto.trials_of(auto.calibrating))
-    raw = Problem(auto.model, trials, evaluation.target.of_rows(trials.rows), calibrating)
+    ridge = JointRidge(auto.model.settings, auto.model.task)
+    raw = Problem(ridge, trials, evaluation.target.of_rows(trials.rows), calibrating)
     entropy = normalised(replace(raw, features=trials.only(["de"])), options.workers)
     folds = [
         fold

@@ -21,6 +21,7 @@ from affectkit.models.splits import Fold
 from affectkit.options import CommonOptions
 from affectkit.study.notes import Note
 
+RIDGE = "a ridge model"
 USUAL_SETS = ("de", "covariance")
 BAND_AXES = {"band", "frequency"}
 
@@ -36,7 +37,7 @@ class Subset(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Refitter:
-    """`raw` holds `auto` with a row of every set for each trial, not normalised yet."""
+    """`raw` holds a `JointRidge` with a row of every set for each trial, not normalised yet."""
 
     evaluation: Evaluation
     raw: Problem
@@ -45,7 +46,7 @@ class Refitter:
     def score(self, subsets: Mapping[Any, Subset], label: str) -> dict[Any, Predictions]:
         """A subset that the model cannot take is left out, with a note."""
         evaluation = self.evaluation
-        if evaluation.refitted == "auto":
+        if evaluation.options.refit == "auto":
             work = partial(_by_selecting, self.raw)
             scores = evaluation.options.workers.map(work, list(subsets.values()), label)
             return dict(zip(subsets, scores, strict=True))
@@ -60,15 +61,18 @@ class Refitter:
 
 
 def _by_selecting(raw: Problem, subset: Subset) -> Predictions:
+    sets = subset.sets or [name for name in USUAL_SETS if name in raw.features.blocks]
+    blocks = {name: _select(raw.features[name], subset) for name in sets}
+    raw = replace(raw, features=replace(raw.features, blocks=blocks))
     people = raw.features.rows["subject"]
     in_folds = raw.rows_of(np.concatenate([np.r_[fold.train, fold.test] for fold in subset.folds]))
-    sets = subset.sets or [name for name in USUAL_SETS if name in raw.features.blocks]
-    raw = replace(raw, features=raw.features.only(sets))
-    raw = raw.take(people.isin(people[in_folds]).to_numpy())
-    blocks = {name: _select(block, subset) for name, block in raw.features.blocks.items()}
+    raw = raw.take(people.isin(people[in_folds]).to_numpy() & raw.features.present)
     alone = CommonOptions(jobs=1, cache=False)
-    problem = normalised(replace(raw, features=replace(raw.features, blocks=blocks)), alone.workers)
-    return cross_validate(problem, subset.folds, alone, "auto").trials
+    if raw.model.task.calibration:
+        problem = normalised(raw, alone.workers)
+    else:  # Nobody has statistics of their own, so all rows are encoded at once.
+        problem = replace(raw, features=raw.model.encode(raw.features))
+    return cross_validate(problem, subset.folds, alone, RIDGE).trials
 
 
 def _select(block: Block, subset: Subset) -> Block:

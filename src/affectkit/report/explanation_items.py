@@ -19,7 +19,10 @@ CURVES = {
         "Labelled trials a class",
         "With a few labelled trials of the new person, scored on the same remaining trials.",
     ),
-    "window_curve": ("Window (s)", "The score of one window, which is what a live estimate gets."),
+    "window_curve": (
+        "Window (s)",
+        "The score of one window, which is what a live estimate gets, or of a whole trial.",
+    ),
 }
 
 

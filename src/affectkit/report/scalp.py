@@ -14,7 +14,7 @@ from affectkit.report.plots import COLOURS, HALF, WIDE, heat, new_figure
 from affectkit.signals.eeg.montage import flat_positions
 
 FEWEST_FOR_A_MAP = 6
-PIXELS = 48
+PIXELS = 56
 RADIUS, TOP, SPACING = 1.05, 1.22, 2.45
 SMOOTHING = 1e-6
 
@@ -31,23 +31,25 @@ def scalp_maps(data: pd.DataFrame, unit: str) -> Figure:
     nested = data.columns.nlevels > 1
     if known.sum() < FEWEST_FOR_A_MAP:
         return heat(flat_header(data).T, ".2f", **colours)
-    line = np.linspace(-RADIUS, RADIUS, PIXELS)
-    grid = np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)
-    images = interpolated(places[known], values[known], grid).T.reshape(-1, PIXELS, PIXELS)
-
     rows = len(data.columns.unique(0)) if nested else 1
     columns = data.shape[1] // rows
+    line = SPACING * ((np.arange(PIXELS) + 0.5) / PIXELS - 0.5)
+    grid = np.stack(np.meshgrid(line, -line), axis=-1).reshape(-1, 2)
+    tiles = interpolated(places[known], values[known], grid).reshape(PIXELS, PIXELS, rows, columns)
+
     side = min(2.5, (WIDE - 1) / columns)
     figure = new_figure(1 + side * columns, 0.35 + side * rows)
-    # All heads share one set of axes, since making axes takes longer than drawing a map.
+    # All maps are one image on one set of axes, since making those takes longer than filling them.
     axes = figure.add_subplot()
     centres = SPACING * np.array([(column, -row) for row, column in np.ndindex(rows, columns)])
-    for image, centre in zip(images, centres, strict=True):
-        extent = tuple(np.add.outer(centre, (-RADIUS, RADIUS)).flat)
-        drawn = axes.imshow(
-            image, origin="lower", extent=extent, interpolation="bilinear", **colours
-        )
-        drawn.set_clip_path(Path.circle(centre, RADIUS), axes.transData)
+    drawn = axes.imshow(
+        tiles.transpose(2, 0, 3, 1).reshape(rows * PIXELS, -1),
+        extent=tuple(SPACING * np.array([-0.5, columns - 0.5, 0.5 - rows, 0.5])),
+        interpolation="bilinear",
+        interpolation_stage="data",
+        **colours,
+    )
+    drawn.set_clip_path(_repeated(Path.circle(radius=RADIUS), centres), axes.transData)
     _heads(axes, centres, places[known])
     for (x, _), title in zip(centres[:columns], data.columns, strict=False):
         axes.text(x, TOP + 0.1, title[1] if nested else title, ha="center", va="bottom")
@@ -98,10 +100,13 @@ def connections(data: pd.DataFrame) -> Figure:
 def _heads(axes: Any, centres: np.ndarray, places: np.ndarray) -> None:
     nose = Path([(-0.14, RADIUS - 0.01), (0, RADIUS + 0.14), (0.14, RADIUS - 0.01)])
     head = Path.make_compound_path(Path.circle(radius=RADIUS), nose)
-    outlines = Path.make_compound_path(*(Path(head.vertices + at, head.codes) for at in centres))
-    axes.add_artist(PathPatch(outlines, fill=False, linewidth=0.8))
+    axes.add_artist(PathPatch(_repeated(head, centres), fill=False, linewidth=0.8))
     dots = (centres[:, None] + places).reshape(-1, 2)
     axes.plot(*dots.T, "k.", markeredgewidth=0, markersize=3.5 if len(places) <= 32 else 1.8)
     right, bottom = centres[-1]
     axes.set(xlim=(-1.15, right + 1.15), ylim=(bottom - 1.1, TOP))
     axes.set_axis_off()
+
+
+def _repeated(path: Path, centres: np.ndarray) -> Path:
+    return Path.make_compound_path(*(Path(path.vertices + at, path.codes) for at in centres))
