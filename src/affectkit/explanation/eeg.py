@@ -1,39 +1,48 @@
 """The EEG itself, class by class: traces, spectra and scalp maps."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from affectkit.comparison.views import SPECTRAL_SETS, band_maps, class_views
-from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.patterns import class_names
 from affectkit.evaluation.request import Request, extract_needs
+from affectkit.explanation.windows import MAPPED
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Needs
 from affectkit.options import FeatureOptions
+from affectkit.study.targets import Target
 
 TRACE_S, TRACE_CHANNELS = 4.0, 6
 PARTS = ("first quarter", "second quarter", "third quarter", "last quarter")
 
 
 def eeg_views(
-    evaluation: Evaluation, trials: Features, quarters: Features | None
+    request: Request,
+    options: FeatureOptions,
+    target: Target,
+    trials: Features,
+    quarters: Mapping[Needs, Features],
 ) -> dict[str, pd.DataFrame]:
     """`trials` holds those of `SPECTRAL_SETS` that the study offers."""
-    classes, trial_s = class_names(evaluation.target), evaluation.trial_s
+    classes = class_names(target)
     views = class_views(trials, classes)
     if not trials.blocks.keys() >= set(SPECTRAL_SETS):
         return views
-    if quarters is not None:
-        part = (quarters.rows["start_s"] * len(PARTS) / trial_s + 1e-6).astype(int)
-        names = part.map(dict(enumerate(PARTS))).where(
-            classes.notna()[quarters.trial_ids].to_numpy()
-        )
-        views["time_maps"] = band_maps(quarters, "de", names)
-        views["time_maps_periodic"] = band_maps(quarters, "periodic", names)
-    request, options = evaluation.request, evaluation.options
-    return views | {"traces": _traces(request, options, trials, classes, min(TRACE_S, trial_s))}
+    if parts := quarters.get(MAPPED):
+        names = parts.rows.groupby("trial_id").cumcount().map(dict(enumerate(PARTS)))
+        names = names.where(classes.notna()[parts.trial_ids].to_numpy())
+        views["time_maps"] = band_maps(parts, "de", names)
+        views["time_maps_periodic"] = band_maps(parts, "periodic", names)
+    length_s = min(TRACE_S, usual_length_s(trials, target))
+    return views | {"traces": _traces(request, options, trials, classes, length_s)}
+
+
+def usual_length_s(trials: Features, target: Target) -> float:
+    spans = trials.spans[~np.isnan(target.labels)[trials.spans["trial_id"]]]
+    return float((spans["end_s"] - spans["onset_s"]).median())
 
 
 def _traces(

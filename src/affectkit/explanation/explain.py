@@ -33,7 +33,7 @@ from affectkit.explanation.ratings import (
     read_experts,
 )
 from affectkit.explanation.refits import RIDGE, Refitter, Subset
-from affectkit.explanation.windows import MAPPED, in_quarters
+from affectkit.explanation.windows import in_quarters, refitted_needs
 from affectkit.features.blocks import Features
 from affectkit.features.eeg.extractor import EEGExtractor
 from affectkit.features.recipe import Needs
@@ -90,13 +90,14 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
     bands = eeg.bands if isinstance(eeg, EEGExtractor) else ()
     finding = evaluation.finding(partial(hiding_variants, channels=channels, bands=bands))
     folds = evaluation.split(evaluation.kind, 5 if evaluation.kind in ("subject", "trial") else 3)
-    quarters = in_quarters(evaluation)
-    tables = eeg_views(evaluation, trials, quarters.get(MAPPED)) if has_eeg else {}
+    request, options = evaluation.request, evaluation.options
+    quarters = in_quarters(request, options, evaluation.trial_s, [refitted_needs(evaluation)])
+    tables = eeg_views(request, options, target, trials, quarters) if has_eeg else {}
     by_model: dict[str, dict[str, pd.DataFrame]] = {name: {} for name in (first, refitted, RIDGE)}
     untested = finding.permutation is None and finding.p_scores[first] < SIGNIFICANT
     if finding.verdict.predicts or untested:
         by_model[first] |= importance_tables(finding.runs[first])
-        of_parts = RIDGE if evaluation.options.refit == "auto" else refitted
+        of_parts = RIDGE if options.refit == "auto" else refitted
         by_model[of_parts] |= _eeg_refits(evaluation, trials, folds) if has_eeg else {}
     else:
         why = "No electrode, band or feature is ranked: without evidence, the best one is luck."

@@ -13,11 +13,12 @@ from affectkit.errors import InputError
 from affectkit.evaluation.cross_validation import cross_validate
 from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.problem import Problem, make_problem
-from affectkit.evaluation.request import extract_needs
+from affectkit.evaluation.request import Request, extract_needs
 from affectkit.evaluation.scores import interval_table
 from affectkit.features.blocks import Features
 from affectkit.features.recipe import Needs
 from affectkit.models.splits import Fold
+from affectkit.options import EvaluateOptions
 
 WINDOWS_S = (1, 4, 16)
 # Windows are spread over each trial so that a long study costs no more than a short one.
@@ -25,15 +26,17 @@ MOST_WINDOWS = 3000
 MAPPED = Needs(("de", "periodic"))
 
 
-def in_quarters(evaluation: Evaluation) -> dict[Needs, Features]:
-    """The quarters of a usual trial, with the refitted model's features and those `MAPPED`."""
-    if (quarter_s := evaluation.trial_s / 4) < min(WINDOWS_S):
+def in_quarters(
+    request: Request, options: EvaluateOptions, trial_s: float, also: Sequence[Needs] = ()
+) -> dict[Needs, Features]:
+    """The quarters of a usual trial, with the sets `MAPPED` and, if they can be had, `also`."""
+    if (quarter_s := trial_s / 4) < min(WINDOWS_S):
         return {}
-    mapped = [MAPPED] if all(map(evaluation.request.inputs.offers, MAPPED.sets)) else []
+    mapped = [MAPPED] if all(map(request.inputs.offers, MAPPED.sets)) else []
     try:
-        return _cut(evaluation, [_needs(evaluation), *mapped], quarter_s, quarter_s)
+        return _cut(request, options, [*also, *mapped], quarter_s, quarter_s)
     except InputError:  # Slow signals, such as the heart's, give nothing in a short window.
-        return _cut(evaluation, mapped, quarter_s, quarter_s)
+        return _cut(request, options, mapped, quarter_s, quarter_s)
 
 
 def against_window(
@@ -41,7 +44,7 @@ def against_window(
 ) -> pd.DataFrame:
     """The score of a single window, which is what a live estimate gets, up to the whole trial."""
     request, options, trial_s = evaluation.request, evaluation.options, evaluation.trial_s
-    name, needs, scores = evaluation.refitted, _needs(evaluation), {}
+    name, needs, scores = evaluation.refitted, refitted_needs(evaluation), {}
 
     def score(window_s: float, problem: Problem) -> None:
         run = cross_validate(problem, folds, options, f"{window_s:.3g} s windows")
@@ -55,7 +58,7 @@ def against_window(
     for window_s in (one for one in WINDOWS_S if one <= longest_s):
         step_s = max(window_s, trial_s * len(request.study) / MOST_WINDOWS)
         with suppress(InputError):
-            score(window_s, problem_of(_cut(evaluation, [needs], window_s, step_s)[needs]))
+            score(window_s, problem_of(_cut(request, options, [needs], window_s, step_s)[needs]))
     if needs in quarters:
         with suppress(InputError):
             score(trial_s / 4, problem_of(quarters[needs]))
@@ -64,13 +67,17 @@ def against_window(
     return interval_table(scores, "window_s").sort_index()
 
 
-def _needs(evaluation: Evaluation) -> Needs:
+def refitted_needs(evaluation: Evaluation) -> Needs:
     return copy(evaluation.models[evaluation.refitted]).needs(evaluation.request.inputs)
 
 
 def _cut(
-    evaluation: Evaluation, needs: Sequence[Needs], window_s: float, step_s: float
+    request: Request,
+    options: EvaluateOptions,
+    needs: Sequence[Needs],
+    window_s: float,
+    step_s: float,
 ) -> dict[Needs, Features]:
-    options = evaluation.options.but(window=window_s, step=step_s)
-    found = extract_needs(evaluation.request, needs, options, options.calibration.uses_rest)
+    options = options.but(window=window_s, step=step_s)
+    found = extract_needs(request, needs, options, options.calibration.uses_rest)
     return {one: extracted.features for one, extracted in found.items()}

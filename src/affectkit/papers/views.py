@@ -11,8 +11,9 @@ from affectkit.errors import InputError
 from affectkit.evaluation.design import shares_stimuli
 from affectkit.evaluation.patterns import class_names
 from affectkit.evaluation.request import Request, extract_needs
-from affectkit.explanation.eeg import eeg_views
+from affectkit.explanation.eeg import eeg_views, usual_length_s
 from affectkit.explanation.ratings import rater_agreement
+from affectkit.explanation.windows import in_quarters
 from affectkit.features.blocks import Block
 from affectkit.features.eeg.extractor import EEGExtractor
 from affectkit.features.recipe import Needs
@@ -37,7 +38,8 @@ def _eeg(plan: Plan, target: Target) -> dict[str, pd.DataFrame]:
     request = Request.read(plan.study, [target.name], options)
     needs = Needs(tuple(filter(request.inputs.offers, [*SPECTRAL_SETS, "wavelet"])))
     trials, recipe = extract_needs(request, [needs], options)[needs]
-    views = eeg_views(request, options, target, trials)
+    quarters = in_quarters(request, options, usual_length_s(trials, target))
+    views = eeg_views(request, options, target, trials, quarters)
     if isinstance(eeg := recipe.extractors["eeg"], EEGExtractor):
         first = views["traces"].xs(views["traces"].columns[0][1], axis=1, level=1, drop_level=False)
         views["moments"] = moments_over_time(first, eeg.rate_hz)
