@@ -54,16 +54,17 @@ def against_window(
         model = copy(evaluation.models[name])
         return make_problem(model, features, request.study, evaluation.target, options.workers)
 
-    longest_s = trial_s / 8 if needs in quarters else trial_s / 2
-    for window_s in (one for one in WINDOWS_S if one <= longest_s):
+    is_windowed = evaluation.extracted[name].recipe.window_s is not None
+    lengths_s = {one for one in WINDOWS_S if one <= trial_s / (8 if needs in quarters else 2)}
+    for window_s in lengths_s | ({trial_s / 2} if is_windowed and trial_s > 2 else set()):
         step_s = max(window_s, trial_s * len(request.study) / MOST_WINDOWS)
         with suppress(InputError):
             score(window_s, problem_of(_cut(request, options, [needs], window_s, step_s)[needs]))
     if needs in quarters:
         with suppress(InputError):
             score(trial_s / 4, problem_of(quarters[needs]))
-    if (recipe := evaluation.extracted[name].recipe).memory_s == 0 and scores:
-        score(recipe.window_s or trial_s, evaluation.problem(name))
+    if scores and not is_windowed:
+        score(trial_s, evaluation.problem(name))
     return interval_table(scores, "window_s").sort_index()
 
 
