@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import antropy
 import numpy as np
-import pywt
 from mne_connectivity import spectral_connectivity_time
 from mne_features.feature_extraction import extract_features
 from scipy import signal, stats
@@ -21,7 +20,7 @@ from affectkit.signals.eeg.arrays import per_signal
 from affectkit.signals.eeg.bands import DEFAULT_BANDS
 from affectkit.signals.eeg.filter_bank import band_statistics, gaussian_entropy
 from affectkit.signals.eeg.recording import EEG
-from affectkit.signals.eeg.spectra import welch
+from affectkit.signals.eeg.spectra import wavelet_details, welch
 from benchmarks.harness import best_time, compare, is_quick, one_core, show, show_cost
 
 CHANNELS = """Fp1 Fp2 AF3 AF4 F7 F3 Fz F4 F8 FC5 FC1 FC2 FC6 T7 C3 Cz C4 T8 CP5 CP1 CP2 CP6 P7 P3 Pz
@@ -139,8 +138,7 @@ def six_beside_mne_features(data, windows):
     }
 
     def energies(signals):
-        details = pywt.wavedec(signals, "db4", level=levels)[:0:-1]
-        return np.array([np.vecdot(level, level) for level in details])
+        return np.array([np.vecdot(level, level) for level in wavelet_details(signals, levels)])
 
     def ours():
         power = welch(windows, data.rate_hz, top_hz=45).power(DEFAULT_BANDS)

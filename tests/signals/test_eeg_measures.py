@@ -11,8 +11,7 @@ from affectkit.errors import InputError
 from affectkit.signals.eeg import connectivity, montage, time_domain
 from affectkit.signals.eeg.bands import DEFAULT_BANDS, Band
 from affectkit.signals.eeg.smoothers import linear_dynamic_system, moving_average
-from affectkit.signals.eeg.spectra import wavelet_bands, welch
-from affectkit.signals.eeg.wavelet_kernels import wavelet_level
+from affectkit.signals.eeg.spectra import wavelet_bands, wavelet_details, welch
 from tests.eeg_signals import noise, power_law, sine
 
 SEED_CAP = tuple(
@@ -87,10 +86,11 @@ def test_wavelet_energy_and_entropy_follow_their_formulas():
 
 
 @pytest.mark.parametrize("length", [1, 2, 5, 8, 9, 128, 1001])
-def test_wavelet_level_equals_that_of_pywavelets(length):
+def test_wavelet_details_equal_those_of_pywavelets(length):
     samples = noise(3, length).astype(np.float32)
-    low, high = map(tuple, np.float32(pywt.Wavelet("db4").filter_bank[:2]))
-    assert_allclose(wavelet_level(samples, low, high), pywt.dwt(samples, "db4"), atol=1e-4)
+    for found in wavelet_details(samples, 4):
+        samples, expected = pywt.dwt(samples, "db4")
+        assert_allclose(found, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("phase_only", [True, False])

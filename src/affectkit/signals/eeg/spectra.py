@@ -1,6 +1,6 @@
 """Spectral measures: Welch's spectrum and what follows from it, and wavelet energy by band."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -121,6 +121,18 @@ def band_levels(band: Band, rate_hz: float) -> list[int]:
     return inside or [int(levels[nearest])]
 
 
+def wavelet_details(signals: np.ndarray, levels: int) -> Iterator[np.ndarray]:
+    """Yield the db4 details of float32 (signals, samples), from the fastest level down."""
+    from pywt import Wavelet
+
+    from affectkit.signals.eeg.wavelet_kernels import wavelet_level
+
+    low, high = map(tuple, np.array(Wavelet("db4").filter_bank[:2], np.float32))
+    for _ in range(levels):
+        signals, detail = wavelet_level(signals, low, high)
+        yield detail
+
+
 def wavelet_bands(
     samples_uv: np.ndarray, rate_hz: float, bands: Sequence[Band], usable: np.ndarray | None = None
 ) -> np.ndarray:
@@ -129,19 +141,13 @@ def wavelet_bands(
     The entropy is relative to that of evenly spread energy, so that neither value grows with
     the length of the signal.
     """
-    from pywt import Wavelet
-
-    from affectkit.signals.eeg.wavelet_kernels import wavelet_level
-
-    low, high = map(tuple, np.array(Wavelet("db4").filter_bank[:2], np.float32))
     by_band = [band_levels(band, rate_hz) for band in bands]
     used = sorted({level for levels in by_band for level in levels})
     members = np.array([[level in levels for level in used] for levels in by_band], np.float32)
 
     def measure(signals: np.ndarray) -> np.ndarray:
         energies, entropies = [], []
-        for level in range(1, used[-1] + 1):
-            signals, detail = wavelet_level(signals, low, high)
+        for level, detail in enumerate(wavelet_details(signals, used[-1]), start=1):
             if level in used:
                 squares, count = np.square(detail, out=detail), detail.shape[1]
                 total = squares.sum(axis=1, keepdims=True)
