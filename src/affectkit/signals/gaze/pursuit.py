@@ -6,6 +6,7 @@ Positions are x + iy in degrees. `jitter_deg` is the noise of position over some
 import numpy as np
 
 from affectkit.signals.runs import (
+    Runs,
     cover,
     find_runs,
     lasting,
@@ -77,25 +78,32 @@ def split_wide(
     position: np.ndarray, still: np.ndarray, timeline: Timeline, jitter_deg: float
 ) -> np.ndarray:
     """The samples at which runs of `still` must be cut so that none is too wide for a fixation."""
-    totals = running_totals(position)
     widest_deg = np.hypot(WIDEST_FIXATION[0], WIDEST_FIXATION[1] * jitter_deg)
     reach = max(timeline.samples(CENTRE_REACH_S), 1)
     cuts = np.zeros(len(still), bool)
-    while still.any():
-        starts, stops = find_runs(still)
+    # Smoothing only narrows a run, so one that is narrow without it needs none.
+    starts, stops = _wider(position, *find_runs(still), widest_deg)
+    if not len(starts):
+        return cuts
+    totals, centres = running_totals(position), position.copy()
+    while len(starts):
         samples, first, last = _around(starts, stops, reach)
-        centres = position.copy()
         centres[samples] = (totals[last] - totals[first]) / (last - first)
-        width, height = (
-            reduce_runs(np.maximum, axis, starts, stops)
-            - reduce_runs(np.minimum, axis, starts, stops)
-            for axis in (centres.real, centres.imag)
-        )
-        is_wide = np.maximum(width, height) > widest_deg
-        for start, stop in zip(starts[is_wide], stops[is_wide], strict=True):
+        starts, stops = _wider(centres, starts, stops, widest_deg)
+        for start, stop in zip(starts, stops, strict=True):
             cuts[start + _clearest_step(position[start:stop])] = True
-        still = cover(starts[is_wide], stops[is_wide], len(still)) & ~cuts
+        starts, stops = find_runs(cover(starts, stops, len(still)) & ~cuts)
     return cuts
+
+
+def _wider(position: np.ndarray, starts: np.ndarray, stops: np.ndarray, widest_deg: float) -> Runs:
+    """The runs whose width or height exceeds `widest_deg`."""
+    width, height = (
+        reduce_runs(np.maximum, axis, starts, stops) - reduce_runs(np.minimum, axis, starts, stops)
+        for axis in (position.real, position.imag)
+    )
+    is_wide = np.maximum(width, height) > widest_deg
+    return starts[is_wide], stops[is_wide]
 
 
 def _clearest_step(position: np.ndarray) -> int:
