@@ -65,16 +65,18 @@ class TrainingRange(NamedTuple):
 
     def doubts(self, block: Block, rows: Features) -> Iterator[tuple[Doubt, np.ndarray]]:
         scaled = Scaler(self.mean, self.inverse_std)(block.flat)
-        far, present = _distances(scaled) > self.limit, rows.from_inputs([block.input]).present
+        far = _distances(scaled) > self.limit
         # A live window belongs to no trial.
         trials = rows.trial_ids if "trial_id" in rows.rows else np.full(len(rows), np.nan)
         for name, columns in signals_of(block).items():
             if signal := self.signals.get(name):
-                lacks = ~_holds(block, name, columns)
-                if not signal.in_every_window:
-                    lacks &= np.isin(trials, np.setdiff1d(trials, trials[~lacks]))
-                yield _missing(block.input, ELECTRODES if name == "eeg" else name), lacks & present
-                yield _missing(block.input, block.input), lacks & ~present
+                if (lacks := ~_holds(block, name, columns)).any():
+                    if not signal.in_every_window:
+                        lacks &= np.isin(trials, np.setdiff1d(trials, trials[~lacks]))
+                    present = rows.from_inputs([block.input]).present
+                    part = ELECTRODES if name == "eeg" else name
+                    yield _missing(block.input, part), lacks & present
+                    yield _missing(block.input, block.input), lacks & ~present
                 beyond = _distances(scaled[:, columns]) > signal.limit
                 yield _far(block.input, name), beyond
                 far &= ~beyond
