@@ -36,10 +36,10 @@ class RunningMean:
 
     def add(self, starts_s: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Take the next rows, shape (rows, columns), and give the mean at each."""
-        recent = self._starts_s >= starts_s[0] - self._reach_s
-        self._starts_s = np.r_[self._starts_s[recent], starts_s]
-        self._rows = np.vstack([self._rows[recent], rows]) if recent.any() else rows
-        weights = np.tri(len(rows), len(self._rows), recent.sum(), rows.dtype)
+        recent = int(np.count_nonzero(self._starts_s >= starts_s[0] - self._reach_s))
+        self._starts_s = np.concatenate([self._starts_s[len(self._starts_s) - recent :], starts_s])
+        self._rows = np.vstack([self._rows[-recent:], rows]) if recent else rows
+        weights = np.tri(len(rows), len(self._rows), recent, rows.dtype)
         weights *= self._starts_s >= starts_s[:, None] - self._reach_s
         if (known := np.isfinite(self._rows)).all():
             return weights / weights.sum(axis=1, keepdims=True) @ self._rows

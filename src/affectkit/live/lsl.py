@@ -112,9 +112,10 @@ class Outlet:
 def _open_files() -> set[str]:
     """This process's files and sockets; empty on systems that do not list them."""
     files = set()
-    for link in Path("/proc/self/fd").glob("*"):
-        with suppress(OSError):
-            files.add(str(link.readlink()))
+    with suppress(OSError), os.scandir("/proc/self/fd") as links:
+        for link in links:
+            with suppress(OSError):
+                files.add(os.readlink(link))  # noqa: PTH115 (paths would triple the time)
     return files
 
 
