@@ -16,6 +16,7 @@ from affectkit.evaluation.request import extract_needs
 from affectkit.evaluation.scores import Predictions
 from affectkit.features.blocks import Block
 from affectkit.features.eeg.extractor import EEGExtractor
+from affectkit.features.eeg.subcaps import tangent_by_subcap
 from affectkit.features.memory import with_memory
 from affectkit.models.splits import Fold
 from affectkit.options import CommonOptions
@@ -67,11 +68,13 @@ def _by_selecting(raw: Problem, subset: Subset) -> Predictions:
     people = raw.features.rows["subject"]
     in_folds = raw.rows_of(np.concatenate([np.r_[fold.train, fold.test] for fold in subset.folds]))
     raw = raw.take(people.isin(people[in_folds]).to_numpy() & raw.features.present)
+    blocks = dict(raw.features.blocks)
+    if "covariance" in blocks:
+        blocks["tangent"] = tangent_by_subcap(blocks.pop("covariance"))
+    problem = replace(raw, features=replace(raw.features, blocks=blocks))
     alone = CommonOptions(jobs=1, cache=False)
-    if raw.model.task.calibration:
-        problem = normalised(raw, alone.workers)
-    else:  # Nobody has statistics of their own, so all rows are encoded at once.
-        problem = replace(raw, features=raw.model.encode(raw.features))
+    if problem.model.task.calibration:
+        problem = normalised(problem, alone.workers)
     return cross_validate(problem, subset.folds, alone, RIDGE).trials
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from affectkit.features.previews.preview import GAP, LOST, Inset, Lane, Preview, covered, runs_s
+from affectkit.signals.eeg.periodograms import periodograms
 from affectkit.signals.eeg.preprocessing.artifacts import block_edges, recorded_seconds
 from affectkit.signals.eeg.preprocessing.pipeline import CleanEEG
 from affectkit.signals.eeg.recording import EEG
@@ -63,10 +64,11 @@ def _without_drift(eeg: EEG, times_s: np.ndarray) -> list[np.ndarray]:
 
 
 def _spectrum(eeg: EEG, is_bad: list[bool]) -> Inset:
-    from scipy.signal import periodogram
-
-    hz, density = periodogram(recorded_seconds(eeg, most=120), eeg.rate_hz, "hann")
-    shown = (hz > 0) & (hz <= TOP_HZ)
-    power_db = 10 * np.log10(density.mean(axis=1)[:, shown] + 1e-12)
+    seconds = recorded_seconds(eeg, most=120)
+    taper = np.hanning(seconds.shape[-1] + 1)[:-1].astype(np.float32)
+    hz = np.fft.rfftfreq(len(taper), 1 / eeg.rate_hz)
+    shown = (hz > 0) & (hz <= TOP_HZ) & (hz < eeg.rate_hz / 2)
+    power = periodograms(seconds, taper, len(taper)).mean(axis=(1, 2))[:, shown]
+    power_db = 10 * np.log10(2 * power / (eeg.rate_hz * taper @ taper) + 1e-12)
     title = "Spectrum by channel (dB over Hz)"
     return Inset(title, hz[shown], power_db, (0, min(TOP_HZ, eeg.rate_hz / 2)), SPECTRUM_DB, is_bad)
