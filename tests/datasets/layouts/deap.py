@@ -83,7 +83,8 @@ def _write_preprocessed(folder, person, rated, seconds, form, flipped):
     data = np.zeros((len(rated), 40, 128 * (3 + seconds)))
     for video, (valence, arousal, *_) in enumerate(rated, start=1):
         data[video - 1, :32] = video_eeg(person, video, valence, data.shape[2], 128)
-        body = body_signals(3 + seconds, (arousal - 5) / 4, seed=video, person=person, rate_hz=128)
+        seed = 100 * person + video  # People who shared their noise would be refused as copies.
+        body = body_signals(3 + seconds, (arousal - 5) / 4, seed=seed, person=person, rate_hz=128)
         data[video - 1, 36:39] = 1e6 / body["EDA (uS)"], body["Resp"], body["PPG"]
     labels = rated.copy()
     if flipped:
