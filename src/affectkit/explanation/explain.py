@@ -32,13 +32,12 @@ from affectkit.explanation.ratings import (
     rating_views,
     read_experts,
 )
-from affectkit.explanation.refits import RIDGE, Refitter, Subset
+from affectkit.explanation.refits import RIDGE, Refitter, Subset, with_tangent
 from affectkit.explanation.windows import in_quarters, refitted_needs
 from affectkit.features.blocks import Features
 from affectkit.features.eeg.extractor import EEGExtractor
 from affectkit.features.recipe import Needs
 from affectkit.models.auto.joint import JointRidge
-from affectkit.models.splits import Fold
 from affectkit.options import EvaluateOptions
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
@@ -50,6 +49,7 @@ DOMAINS = {
     "connectivity": ("correlation",),
     "covariance": ("covariance",),
 }
+FOLDS_OF_PARTS = 3
 EYE_SETS = ("gaze", "eye_features")
 
 
@@ -89,7 +89,6 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
     eeg = evaluation.extracted["auto"].recipe.extractors.get("eeg")
     bands = eeg.bands if isinstance(eeg, EEGExtractor) else ()
     finding = evaluation.finding(partial(hiding_variants, channels=channels, bands=bands))
-    folds = evaluation.split(evaluation.kind, 5 if evaluation.kind in ("subject", "trial") else 3)
     request, options = evaluation.request, evaluation.options
     quarters = in_quarters(request, options, evaluation.trial_s, [refitted_needs(evaluation)])
     tables = eeg_views(request, options, target, trials, quarters) if has_eeg else {}
@@ -98,7 +97,7 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
     if finding.verdict.predicts or untested:
         by_model[first] |= importance_tables(finding.runs[first])
         of_parts = RIDGE if options.refit == "auto" else refitted
-        by_model[of_parts] |= _eeg_refits(evaluation, trials, folds) if has_eeg else {}
+        by_model[of_parts] |= _eeg_refits(evaluation, trials) if has_eeg else {}
     else:
         why = "No electrode, band or feature is ranked: without evidence, the best one is luck."
         evaluation.notes.append(Note(why, target.name))
@@ -108,6 +107,7 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
             values = pd.DataFrame(trials[name].flat, columns=names, dtype=float)
             people = trials.rows["subject"].to_numpy()
             tables["eye_anova"] = anova_table(values, people, class_names(target))
+    folds = evaluation.split(evaluation.kind, 5 if evaluation.kind in ("subject", "trial") else 3)
     by_model[refitted] |= score_curves(evaluation, folds, quarters)
     by_model[RIDGE] |= score_over_time(evaluation, finding)
     if shares_stimuli(evaluation.trials):
@@ -118,18 +118,16 @@ def _explained(evaluation: Evaluation, trials: Features) -> Finding:
     return replace(finding, explanations=tables, models_used={**finding.models_used, **used})
 
 
-def _eeg_refits(
-    evaluation: Evaluation, trials: Features, folds: Sequence[Fold]
-) -> dict[str, pd.DataFrame]:
+def _eeg_refits(evaluation: Evaluation, trials: Features) -> dict[str, pd.DataFrame]:
     """Scores from parts of the EEG, on the folds that have some to learn from and to score."""
     auto, options = evaluation.auto, evaluation.options
     calibrating = np.isin(trials.trial_ids, auto.trials_of(auto.calibrating))
     ridge = JointRidge(auto.model.settings, auto.model.task)
-    raw = Problem(ridge, trials, evaluation.target.of_rows(trials.rows), calibrating)
+    raw = Problem(ridge, with_tangent(trials), evaluation.target.of_rows(trials.rows), calibrating)
     entropy = normalised(replace(raw, features=trials.only(["de"])), options.workers)
     folds = [
         fold
-        for fold in folds
+        for fold in evaluation.split(evaluation.kind, FOLDS_OF_PARTS)
         if entropy.rows_of(fold.train).any() and entropy.rows_of(fold.test)[entropy.scored].any()
     ]
     if not folds:

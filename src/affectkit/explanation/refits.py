@@ -14,7 +14,7 @@ from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.problem import Problem, make_problem, normalised
 from affectkit.evaluation.request import extract_needs
 from affectkit.evaluation.scores import Predictions
-from affectkit.features.blocks import Block
+from affectkit.features.blocks import Block, Features
 from affectkit.features.eeg.extractor import EEGExtractor
 from affectkit.features.eeg.subcaps import tangent_by_subcap
 from affectkit.features.memory import with_memory
@@ -23,7 +23,7 @@ from affectkit.options import CommonOptions
 from affectkit.study.notes import Note
 
 RIDGE = "a ridge model"
-USUAL_SETS = ("de", "covariance")
+USUAL_SETS, TANGENT = ("de", "covariance"), "tangent"
 BAND_AXES = {"band", "frequency"}
 
 
@@ -61,17 +61,27 @@ class Refitter:
         return scored
 
 
+def with_tangent(trials: Features) -> Features:
+    """Add the whole cap's covariances as the model takes them, for all subsets that keep it."""
+    if "covariance" not in trials.blocks:
+        return trials
+    tangent = tangent_by_subcap(trials["covariance"])
+    return replace(trials, blocks={**trials.blocks, TANGENT: tangent})
+
+
 def _by_selecting(raw: Problem, subset: Subset) -> Predictions:
     sets = subset.sets or [name for name in USUAL_SETS if name in raw.features.blocks]
+    if len(subset.channels) in (0, len(raw.features["de"].axes["channel"])):
+        sets = [TANGENT if name == "covariance" else name for name in sets]
     blocks = {name: _select(raw.features[name], subset) for name in sets}
-    raw = replace(raw, features=replace(raw.features, blocks=blocks))
+    problem = replace(raw, features=replace(raw.features, blocks=blocks))
     people = raw.features.rows["subject"]
     in_folds = raw.rows_of(np.concatenate([np.r_[fold.train, fold.test] for fold in subset.folds]))
-    raw = raw.take(people.isin(people[in_folds]).to_numpy() & raw.features.present)
-    blocks = dict(raw.features.blocks)
-    if "covariance" in blocks:
-        blocks["tangent"] = tangent_by_subcap(blocks.pop("covariance"))
-    problem = replace(raw, features=replace(raw.features, blocks=blocks))
+    problem = problem.take(people.isin(people[in_folds]).to_numpy() & problem.features.present)
+    features = with_tangent(problem.features)
+    problem = replace(
+        problem, features=features.only(sorted(features.blocks.keys() - {"covariance"}))
+    )
     alone = CommonOptions(jobs=1, cache=False)
     if problem.model.task.calibration:
         problem = normalised(problem, alone.workers)

@@ -68,7 +68,9 @@ def fewer(finding: Finding) -> Iterator[Item]:
     if model := used.get("band_by_region"):
         yield Chart(
             "band_by_region",
-            f"{scale.label} of {model} from one band in one region. Use a band with --bands.",
+            f"{scale.label} of {model} from one band in one region. Use a band with --bands. "
+            "This section's models learn from less than the headline's, so compare their scores "
+            "with each other.",
             found["band_by_region"],
             partial(
                 plots.heat,
