@@ -7,8 +7,8 @@ import time
 from benchmarks.harness import HEADER
 
 TOPICS = (
-    *("main_job", "commands", "eeg_features", "gaze_reading", "gaze_events", "face"),
-    *("body", "training", "deap", "live", "scale"),
+    *("main_job", "deap", "scale", "commands", "eeg_features", "gaze_reading", "training"),
+    *("gaze_events", "face", "body", "live"),
 )
 
 

@@ -238,11 +238,11 @@ def _blank_frozen(raw: RawGaze, events: Any, period_s: float) -> Any:
     """Blank the values that a tracker only repeats; return the events less its fixations there."""
     gazes = {eye: frozen(xy, period_s, *GAZE_HOLD_S) for eye, xy in raw.positions.items()}
     is_lost = reduce(and_, gazes.values()) if gazes else np.zeros(len(raw.time_s), bool)
-    pupils = {
-        eye: frozen(sizes[:, None], period_s, *PUPIL_HOLD_S)
-        | (gazes.get(eye, is_lost) & (sizes == np.concatenate([sizes[-1:], sizes[:-1]])))
-        for eye, sizes in raw.pupils.items()
-    }
+    pupils = {}
+    for eye, sizes in raw.pupils.items():
+        pupils[eye] = frozen(sizes[:, None], period_s, *PUPIL_HOLD_S)
+        if (is_held := gazes.get(eye, is_lost)).any():
+            pupils[eye] |= is_held & (sizes == np.roll(sizes, 1))
     for signals, masks in (raw.positions, gazes), (raw.pupils, pupils):
         for eye in (eye for eye, mask in masks.items() if mask.any()):
             signals[eye][masks[eye]] = np.nan

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
@@ -23,7 +24,6 @@ UNIT = re.compile(
     r"|[(\[][^\d].{0,12}[)\]]|\(\d-\d+\)"
 )
 RULE = re.compile("[-=_:]+")  # A cell of a line drawn under the header.
-_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _ALIKE_ROWS = 3  # The first of them may be the header, and the next two show a row of units.
 
 Row = tuple[int, list[str]]
@@ -164,13 +164,14 @@ def is_unit_row(cells: Sequence[str], numeric: Iterable[bool], *, in_words: bool
 def _head(text: str) -> _Head:
     """Lines that differ only in their numbers show the same layout, so most are only counted."""
     lines = text[:HEAD_CHARACTERS].split("\n", 2 * HEAD_ROWS)[: 2 * HEAD_ROWS]
-    zeroed = "\n".join([*lines, ""]).encode(errors="replace").translate(_AS_ZEROS)
+    if len(lines) > 1 and not lines[-1]:
+        lines.pop()
+    forms = "\n".join(lines).encode(errors="replace").translate(None, b"0123456789.+-")
+    _, alike = next(groupby(reversed(forms.split(b"\n"))))
+    run = lines[-len(list(alike)) :]
     # A line must end in a digit, or its last cells may be empty.
-    forms = zeroed.replace(b"0\n", b"\0\n").translate(None, b"0.+-").removesuffix(b"\n")
-    if not lines[-1]:
-        lines, forms = lines[:-1], forms[:-1]
-    form, alike = next(groupby(reversed(forms.split(b"\n"))))
-    more = max(len(list(alike)) - _ALIKE_ROWS, 0) if form.endswith(b"\0") else 0
+    is_filled = all(run) and "".join(map(itemgetter(-1), run)).isdigit()
+    more = max(len(run) - _ALIKE_ROWS, 0) if is_filled else 0
     return _Head("\n".join(lines[: len(lines) - more]), more)
 
 

@@ -155,14 +155,16 @@ class TableBody:
             return schema.empty_table(), irregular
         separator = self.layout.separator
         comma_in_number = rb'"-?\d+,\d+"' if separator == "," else rb",(?<=\d,)\d"
-        decimal = "," if re.search(comma_in_number, content[:20_000]) else "."
+        has_quotes = b'"' in content
+        may_have_commas = has_quotes or separator != ","
+        decimal = "," if may_have_commas and re.search(comma_in_number, content[:20_000]) else "."
         reading, converting = _options(width, tuple(types.items()), decimal)
         table = arrow_csv.read_csv(
             pa.BufferReader(content),
             reading,
             arrow_csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=b'"' in content,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
