@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from affectkit.signals.eeg.log_spectra import LogSpectra, log_spectra, whole_fre
 from affectkit.signals.eeg.montage import GRID_SIZE, front_back_pairs, left_right_pairs, on_grid
 from affectkit.signals.eeg.spectra import APERIODIC, WAVELET, Spectrum, wavelet_bands, welch
 from affectkit.signals.eeg.windows import window_statistics
+from affectkit.signals.lazy import cached_property
 
 STEP_S = 0.5
 STEPS_PER_TRIAL = 12

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from affectkit.errors import InputError, listed
+from affectkit.signals.lazy import cached_property
 from affectkit.signals.recording import Recording
 from affectkit.signals.runs import find_runs, lasting
 
