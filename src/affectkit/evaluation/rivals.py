@@ -69,7 +69,7 @@ def measure_rivals(own: Features, shown: Features) -> dict[str, np.ndarray]:
     losses = []
     for features in (own, shown.only(shown.blocks.keys() - set(MEASURED))):
         first = first_rows(features.trial_ids)
-        for block in features.blocks.values():
+        for block in (one for one in features.blocks.values() if one.values.size):
             shares = [np.isnan(block.flat[piece]).mean(axis=1) for piece in pieces(block.flat)]
             losses.append(mean_of_runs(np.concatenate(shares), first))
             if (LOST_SHARE,) in block.labels:
