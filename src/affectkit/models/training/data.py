@@ -45,7 +45,8 @@ def scale(inputs: Mapping[str, Input], scalers: Mapping[str, Scaler]) -> dict[st
     """The arguments of `forward`, masks included."""
     arguments = {}
     for name, one in inputs.items():
-        values = one.values.astype(np.float32, copy=False)
+        # A product's rounding follows its layout in memory, which a saved scaler does not keep.
+        values = np.ascontiguousarray(one.values, np.float32)
         arguments[name] = scalers[name](values) if one.scaled else np.nan_to_num(values)
         if one.masked:
             arguments[f"{name}_mask"] = (~np.isnan(values)).astype(np.float32)
