@@ -46,7 +46,7 @@ DOMAINS = {
     "time": ("hjorth", "moments", "entropy"),
     "frequency": ("de", "psd_relative"),
     "wavelet": ("wavelet",),
-    "connectivity": ("correlation",),
+    "connectivity": ("correlation", "plv"),
     "covariance": ("covariance",),
 }
 FOLDS_OF_PARTS = 3
