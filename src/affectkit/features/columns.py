@@ -64,20 +64,21 @@ def describe_column(study: Study, name: str) -> Column:
 def _block_of(study: Study, name: str) -> str:
     if re.match(r"AU\d", name, flags=re.IGNORECASE):
         return "action_units"
-    cells = study.trials[name].to_numpy()
     for key, block in (("subject", "person_columns"), ("stimulus", "stimulus_columns")):
-        if _has_one_value_each(cells, study.trials[key].to_numpy()):
+        if _has_one_value_each(study.trials[name].array, study.trials[key].array):
             return block
     return "trial_columns"
 
 
-def _has_one_value_each(cells: np.ndarray, groups: np.ndarray) -> bool:
+def _has_one_value_each(cells: Iterable[str], groups: Iterable[str]) -> bool:
     """Whether the filled cells are the same within each group, and some group has several."""
     values: dict[str, str] = {}
-    cells, groups = cells[cells != ""], groups[cells != ""]
-    pairs = zip(groups, cells, strict=True)
-    same = all(values.setdefault(group, cell) == cell for group, cell in pairs)
-    return same and len(values) < len(cells)
+    filled = 0
+    for group, cell in zip(groups, cells, strict=True):
+        if cell and values.setdefault(group, cell) != cell:
+            return False
+        filled += bool(cell)
+    return len(values) < filled
 
 
 def column_blocks(study: Study, columns: Sequence[Column]) -> tuple[dict[str, Block], list[Note]]:

@@ -48,7 +48,7 @@ def with_identity(trials: pd.DataFrame, name: str) -> pd.DataFrame:
     for key in ("subject", "session", "stimulus"):
         refuse_two_spellings(trials[key], name)
     _refuse_merged_sessions(trials, name)
-    _refuse_copied_rows(trials[(trials["trial"] == "") & ~trials["baseline"]], name)
+    _refuse_copied_rows(trials, name)
     place = (trials.groupby(["subject", "session"]).cumcount() + 1).astype(str)
     trials["trial"] = trials["trial"].where(trials["trial"] != "", place)
     numbers = trials["trial"].str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)
@@ -97,10 +97,15 @@ def _rest_flags(cells: pd.Series, name: str) -> pd.Series:
     return flags.isin(TRUE)
 
 
-def _refuse_copied_rows(rows: pd.DataFrame, name: str) -> None:
+def _refuse_copied_rows(trials: pd.DataFrame, name: str) -> None:
     """Ratings may be equal by chance; several measurements with decimals are not."""
-    if any(modality in rows for modality in MODALITIES):  # Their recordings tell rows apart.
+    if any(modality in trials for modality in MODALITIES):  # Their recordings tell rows apart.
         return
+    # A few of a wide table's columns clear most rows.
+    is_alike = trials.iloc[:, :: max(1, trials.shape[1] // 8)].duplicated(keep=False)
+    if not (suspects := is_alike & (trials["trial"] == "") & ~trials["baseline"]).any():
+        return
+    rows = trials[suspects]
     for line, cells in rows[rows.duplicated()].drop_duplicates().astype(str).iterrows():
         if cells[cells.str.fullmatch(r"-?\d*[.,]\d\d+")].nunique() >= FEWEST_MEASUREMENTS:
             raise InputError(f"{name}, line {line}: the row repeats an earlier one. Delete it.")

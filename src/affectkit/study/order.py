@@ -30,7 +30,7 @@ MOMENT = re.compile(
 def recording_of(study: Study) -> np.ndarray:
     """Number the recordings that trials are cut from, by the stream with the fewest files."""
     streams = [name for name in timed_modalities() if name in study.modalities]
-    people = study.trials.groupby(["subject", "session"], sort=False).ngroup().to_numpy()
+    people = _sessions(study)
     numbers = [
         combined(people, pd.factorize(study.trials[name], use_na_sentinel=False)[0])
         for name in streams
@@ -50,7 +50,7 @@ def time_of(study: Study) -> np.ndarray | None:
 
     The sorting of a table is no such order: people sort tables by condition.
     """
-    sessions = study.trials.groupby(["subject", "session"], sort=False).ngroup().to_numpy()
+    sessions = _sessions(study)
     candidates = [
         _as_numbers(study, name) for name in study.text_columns if ORDER_COLUMN.fullmatch(name)
     ]
@@ -82,7 +82,9 @@ def places_in_time(study: Study, times: np.ndarray | None) -> np.ndarray:
         order = order if np.ptp(onsets_of(study)) else np.argsort(sessions, kind="stable")
     else:
         order = np.lexsort((times, sessions))
-    return study.trials.iloc[order].groupby("subject").cumcount().sort_index().to_numpy()
+    return (
+        study.trials[["subject"]].iloc[order].groupby("subject").cumcount().sort_index().to_numpy()
+    )
 
 
 def combined(*codes: np.ndarray) -> np.ndarray:
@@ -118,6 +120,11 @@ def since_first(times: np.ndarray, study: Study) -> np.ndarray:
     """Each trial's time, counted from the person's earliest."""
     people = study.trials["subject"].to_numpy()
     return times - pd.Series(times).groupby(people).transform("min").to_numpy()
+
+
+def _sessions(study: Study) -> np.ndarray:
+    keys = ["subject", "session"]
+    return study.trials[keys].groupby(keys, sort=False).ngroup().to_numpy()
 
 
 def _as_numbers(study: Study, column: str) -> np.ndarray:

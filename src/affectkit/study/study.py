@@ -138,8 +138,11 @@ class Study(Displayed):
     def numbers(self, column: str) -> np.ndarray:
         """Read a column as numbers; an empty cell is NaN."""
         origin = self.origins.get(column, self.table_name)
-        cells = self.trials[column].set_axis(self.lines[origin])
-        return to_numbers(cells, origin)
+        try:
+            return to_numbers(self.trials[column], origin)
+        except InputError:
+            pass  # Only a message needs the lines, and adding them would double the time.
+        return to_numbers(self.trials[column].set_axis(self.lines[origin]), origin)
 
     def spans(self, modality: str) -> tuple[np.ndarray, np.ndarray]:
         """Each trial's onset and duration in seconds; a duration of NaN runs to the file's end."""
@@ -162,6 +165,8 @@ class Study(Displayed):
 
     def take(self, keep: np.ndarray, why: str = "") -> Self:
         """Keep the trials of a mask, noting `why` for each of the others."""
+        if keep.all():
+            return self
         left_out = [Note(why, name) for name in self.trial_names(~keep)] if why else []
         return replace(
             self,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -149,7 +150,12 @@ def _spelt(cells: pd.Series) -> pd.Series:
     # Whole numbers that pandas holds as floats must join and name as '1', not '1.0'.
     if pd.api.types.is_float_dtype(cells):
         values = cells.to_numpy(float, na_value=0)
-        cells = cells.convert_dtypes() if (values == values.round()).all() else cells
+        if (values == values.round()).all():
+            cells = cells.convert_dtypes()
+        elif cells.dtype == float:  # As below, in a third of the time.
+            return pd.Series(
+                [None if isnan(one) else repr(one) for one in cells.tolist()], dtype=str
+            )
     return cells.astype(str).where(cells.notna())
 
 

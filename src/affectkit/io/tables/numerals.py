@@ -125,7 +125,8 @@ def _in_plain_spelling(
 
 def _cells(column: pd.Series) -> pa.Array:
     """A column as trimmed text, with null for missing."""
-    cells = pa.array(column.array.astype("string[pyarrow]"))
+    is_text = isinstance(column.array, pd.arrays.ArrowStringArray)
+    cells = pa.array(column.array if is_text else column.array.astype("string[pyarrow]"))
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     cells = pc.utf8_trim_whitespace(cells)
