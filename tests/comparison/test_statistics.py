@@ -111,3 +111,43 @@ def test_clusters_are_mnes(kind):
     assert np.sort(found.p_values) == pytest.approx(
         np.sort(p_values), abs=0.12 * (kind == "across")
     )
+
+
+def crossover(seed, effect, first=5):
+    """Twelve people with two blocks each, of whom the `first` begin with class 1, and a drift."""
+    random = np.random.default_rng(seed)
+    person, place = np.divmod(np.arange(12 * 8), 8)
+    label = (place // 4) ^ (person < first)
+    x = (0.3 * random.standard_normal(len(place)) + 0.5 * place + effect * label).round(3)
+    return pd.DataFrame({"subject": person, "trial": place + 1, "label": label, "x": x})
+
+
+@pytest.mark.parametrize("clock", ["trial", "session"])
+def test_counterbalanced_blocks_get_the_test_of_a_crossover_study(clock):
+    table = crossover(0, effect=0.6)
+    if clock == "session":
+        table = table.assign(session=(table["trial"] + 3) // 4).drop(columns="trial")
+    found = ak.compare(table, "label", inputs="x")
+    row, gaps = found.contrasts.iloc[0], table.pivot_table("x", "subject", "label").diff(axis=1)[1]
+    line = stats.linregress(np.where(gaps.index < 5, -1, 1), gaps)
+    expected = [line.intercept, line.intercept / line.intercept_stderr, 10, 12]
+    assert row[["difference", "t", "df", "people"]].tolist() == pytest.approx(expected, rel=1e-4)
+    assert stats.ttest_1samp(gaps, 0).pvalue > 0.05 > row["p_adjusted"]
+    assert "counterbalanced" in found.paragraph
+
+
+def test_one_order_for_nearly_everyone_is_left_to_the_rival():
+    row = ak.compare(crossover(0, effect=0, first=1), "label", inputs="x").contrasts.iloc[0]
+    assert (row["df"], row["rivals"]) == (11, "time")
+
+
+def test_clusters_allow_for_the_order_and_keep_their_level():
+    random, lags = np.random.default_rng(0), np.repeat([-1.0, 1], [4, 6])
+
+    def p_value(effect):
+        values = random.standard_normal((10, 6, 1)) + 5 * lags[:, None, None] + effect
+        test = cluster_test(Sample("paired", values, np.zeros(10), lags), ["Cz"], 100, 0)
+        return min(test.p_values, default=1)
+
+    assert p_value(2) < 0.05
+    assert np.mean([p_value(0) < 0.05 for _ in range(60)]) <= 0.1

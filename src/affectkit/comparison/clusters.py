@@ -37,7 +37,7 @@ def cluster_test(sample: Sample, channels: Sequence[str], shuffles: int, seed: i
     """Test complete values of shape (people, steps, channels), two-sided, by cluster mass."""
     from mne import stats, use_log_level
 
-    kind, values, label = sample
+    kind, values, label = sample.kind, sample.to_test(), sample.label
     df = len(values) - (2 if kind in ("groups", "across") else 1)
     settings = {
         "threshold": special.stdtrit(df, 0.975),

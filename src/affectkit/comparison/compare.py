@@ -35,6 +35,8 @@ from affectkit.features.blocks import Block, Features
 from affectkit.features.recipe import Needs
 from affectkit.options import EvaluateOptions
 from affectkit.study.notes import Note
+from affectkit.study.order import coarse_times, known_places
+from affectkit.study.study import Study
 
 CLUSTER_COLUMNS = [
     *("kind", "contrast", "channels", "start_s", "end_s", "low_hz", "high_hz"),
@@ -55,6 +57,10 @@ def compare(request: Request, options: CompareOptions) -> Differences:
     trials, shown, notes = _extract(request, options)
     target = replace(target, labels=np.where(trials.present, target.labels, np.nan))
     planned, left_out = plan_contrasts(target, study.trials["subject"].to_numpy())
+    clocks = _clocks(study, ~np.isnan(target.labels))
+    planned = [one.in_order(clocks) for one in planned]
+    why = "The classes came in counterbalanced order, so drift over time was taken out."
+    notes += [Note(why, one.name) for one in planned if one.lags is not None]
 
     until_s = max((one.end_s for one in own), default=0.0)
     courses, remarks = event_courses(request, trials.spans, target.labels, options, until_s)
@@ -124,6 +130,12 @@ def _extract(request: Request, options: CompareOptions) -> tuple[Features, Featu
     found = extract_needs(offered, [own, shown], options)
     notes = list(request.notes([found[own]], options))
     return found[own].features.by_trial(), found[shown].features.by_trial(), notes
+
+
+def _clocks(study: Study, labelled: np.ndarray) -> list[np.ndarray]:
+    """Each trial's place in time or, where that is unknown, its session, block and onset."""
+    places = known_places(study, labelled)
+    return coarse_times(study) if np.isnan(places).all() else [places]
 
 
 def _searched(

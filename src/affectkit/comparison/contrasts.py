@@ -1,12 +1,13 @@
 """What is compared with what, and each person's own share of that comparison."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from affectkit.errors import InputError
 from affectkit.evaluation.metrics import belongs_to_people
@@ -19,23 +20,48 @@ FEWEST_A_GROUP = 2
 FEWEST_RATED_TRIALS = 4
 MOST_CLASSES_IN_PAIRS = 4
 OTHERS = "the others"
+# Classes come in blocks where time tells this share of their variance within people.
+IN_BLOCKS = 0.4
 
 Kind = Literal["paired", "groups", "within", "across"]
 """Two classes within people or between them; a rating within people or across them."""
 
 
 class Sample(NamedTuple):
-    """A row of `values` per person: a difference, a Fisher z, or a mean beside their `label`."""
+    """A row of `values` per person: a difference, a Fisher z, or a mean beside their `label`.
+
+    Where the order of two classes is counterbalanced, `lags` say how much later the second came.
+    """
 
     kind: Kind
     values: np.ndarray
     label: np.ndarray
+    lags: np.ndarray | None = None
 
     def take(self, people: np.ndarray) -> "Sample":
-        return Sample(self.kind, self.values[people], self.label[people])
+        lags = None if self.lags is None else self.lags[people]
+        return Sample(self.kind, self.values[people], self.label[people], lags)
+
+    def to_test(self) -> np.ndarray:
+        """Complete values as independent rows. Allowing for the order costs one of them.
+
+        The rows span what the lags leave, and all have the same expected value (Huh and Jhun's
+        method). So their one-sample t is that of the intercept in a regression on the lags.
+        """
+        if self.lags is None:
+            return self.values
+        basis = linalg.null_space(self.lags[None]).T
+        sums = basis.sum(axis=1)
+        level = np.sqrt(np.mean(sums**2))
+        # This reflection makes the sums equal.
+        mirror = sums - level
+        basis -= np.outer(mirror, mirror @ basis) * 2 / max(mirror @ mirror, 1e-12)
+        return np.tensordot(basis / level, self.values, 1)
 
     @property
     def is_testable(self) -> bool:
+        if self.lags is not None:
+            return len(self.lags) > FEWEST_PEOPLE and np.ptp(self.lags) > 0
         if self.kind == "groups":
             return bool(np.bincount(self.label.astype(int), minlength=2).min() >= FEWEST_A_GROUP)
         return len(self.label) >= FEWEST_PEOPLE and (
@@ -50,6 +76,7 @@ class Contrast:
     kind: Kind
     target: Target
     subjects: np.ndarray
+    lags: np.ndarray | None = None
 
     @property
     def name(self) -> str:
@@ -75,6 +102,24 @@ class Contrast:
         halves = replace(self.target, labels=sides, classes=("low", "high"))
         return Contrast("paired" if self.kind == "within" else "groups", halves, self.subjects)
 
+    def in_order(self, clocks: Iterable[np.ndarray]) -> "Contrast":
+        """This contrast, with its lags if one of the `clocks` shows counterbalanced blocks.
+
+        A drift then adds to some people's difference and takes from the others', and so hides it.
+        """
+        ids = self.trial_ids
+        labels, people = pd.Series(self.target.labels[ids]), self.subjects[ids]
+        for clock in clocks if self.kind == "paired" else ():
+            lags = self.sample(clock).values
+            times, sides = (
+                one - one.groupby(people).transform("mean")
+                for one in (pd.Series(clock[ids], dtype=float), labels)
+            )
+            told = lags**2 @ (sides**2).groupby(people).sum() > IN_BLOCKS * (times @ times)
+            if told and len(lags) > FEWEST_PEOPLE and abs(lags.mean()) < lags.std():
+                return replace(self, lags=lags)
+        return self
+
     def sample(self, values: np.ndarray) -> Sample:
         """From a row per trial of the study to one per person. Missing trials are passed over."""
         ids = self.trial_ids
@@ -83,12 +128,21 @@ class Contrast:
         if self.kind == "paired":
             means = person_means(table, people, labels)
             own = (means.xs(1, level=1) - means.xs(0, level=1)).reindex(self.people)
+            own = own if self.lags is None else _less_drift(own, self.lags)
         elif self.kind == "within":
             own = np.arctanh(_correlations(table, people, labels).clip(-0.9999, 0.9999))
         else:
             own = table.groupby(people).mean()
         label = labels.groupby(people).mean().to_numpy()
-        return Sample(self.kind, own.to_numpy().reshape(len(own), *values.shape[1:]), label)
+        values = own.to_numpy().reshape(len(own), *values.shape[1:])
+        return Sample(self.kind, values, label, self.lags)
+
+
+def _less_drift(differences: pd.DataFrame, lags: np.ndarray) -> pd.DataFrame:
+    """What each person's difference would be at a lag of nothing, by the slope over people."""
+    known = differences.notna().mul(lags, axis=0).where(differences.notna())
+    slopes = (known - known.mean()).mul(differences).sum() / (known - known.mean()).pow(2).sum()
+    return differences - known * slopes.fillna(0)
 
 
 def person_means(table: pd.DataFrame, people: np.ndarray, classes: pd.Series) -> pd.DataFrame:

@@ -31,7 +31,7 @@ def effect_of(sample: Sample) -> Effect | None:
     """A paired or Welch's t-test, or a correlation. None where too few people have a value."""
     from scipy import stats
 
-    kind, values, label = sample = sample.take(np.isfinite(sample.values))
+    kind, values, label, _ = sample = sample.take(np.isfinite(sample.values))
     if not sample.is_testable or np.ptp(values) <= 1e-6 * np.abs(values).max():
         return None
     people, difference = len(values), np.nan
@@ -48,7 +48,7 @@ def effect_of(sample: Sample) -> Effect | None:
         found, difference = stats.ttest_ind(high, low, equal_var=False), high.mean() - low.mean()
         scale = np.hypot(stats.sem(high), stats.sem(low)) / spread
     else:
-        found, scale = stats.ttest_1samp(values, 0), people**-0.5
+        found, scale = stats.ttest_1samp(sample.to_test(), 0), people**-0.5
     if kind == "within":
         size, low, high = np.tanh([values.mean(), *found.confidence_interval()])
     else:

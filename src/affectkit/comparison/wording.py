@@ -174,6 +174,11 @@ def paragraph(found: Differences) -> str:
         f"We tested {found.contrasts['measure'].nunique()} measures with two-sided "
         f"{TESTS[found.planned[0].kind]}.",
     ]
+    if evened := [one.name for one in found.planned if one.lags is not None]:
+        sentences.append(
+            f"Since the order was counterbalanced, each person's difference ({listed(evened)}) was "
+            "adjusted for how much later one class came, at the cost of one degree of freedom."
+        )
     if found.components:
         windows = [
             f"{one.name} ({1000 * one.start_s:.0f} to {1000 * one.end_s:.0f} ms at "

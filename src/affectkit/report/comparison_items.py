@@ -155,7 +155,7 @@ def _effects(found: Differences, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _dots(contrast: Contrast, values: np.ndarray) -> pd.Series:
     """Each person on the scale of the effect size, which is about their mean."""
-    kind, own, label = contrast.sample(values)
+    kind, own, label, _ = contrast.sample(values)
     people = pd.Series(own, contrast.people)
     if kind == "groups":
         high, low = people[label == 1], people[label == 0]
