@@ -32,7 +32,8 @@ def null(name):
 )
 def test_the_smallest_p_and_what_cannot_be_ruled_out(name, smallest_p, rival):
     said = stated(null(name))
-    assert f"can reach is {smallest_p:.2g}." in said
+    limit = "under 0.001" if smallest_p < 0.001 else f"{smallest_p:.2g}"
+    assert f"can reach is {limit}." in said
     assert (f"No result could rule out {rival}" in said) if rival else ("No result" not in said)
 
 

@@ -38,6 +38,7 @@ def test_a_planted_effect_is_claimed_at_its_delay_and_reported(tmp_path):
     results = evaluate(table, out=out)
     assert results.verdict.is_plain
     assert "lag 2 s behind" in results.verdict.text
+    assert "gives p = 0.005, the smallest that this design can reach" in results.verdict.text
     results.save(tmp_path / "saved")
     assert ak.load_results(tmp_path / "saved").to_json() == results.to_json()
 
@@ -73,6 +74,7 @@ def test_signals_that_only_tell_the_moment_are_put_down_to_time(tmp_path, target
     assert results.verdict.rivals[0] == "time"
     assert "the moment in the stimulus" in results.verdict.text.partition(".\n")[0]
     if target == TARGET:
+        assert results.verdict.text.startswith("The stimulus explains the score")
         rows = results.predictions
         moments = rows.groupby("start_s")["true"]
         others = (moments.transform("sum") - rows["true"]) / (moments.transform("size") - 1)

@@ -6,7 +6,7 @@ from affectkit.evaluation.controls import WITHOUT_STIMULUS
 from affectkit.evaluation.cross_validation import SKEWED_MIX
 from affectkit.evaluation.design import SIGNIFICANT, Design
 from affectkit.evaluation.results import Finding, Verdict
-from affectkit.evaluation.rivals import Rival
+from affectkit.evaluation.rivals import KEPT_BEYOND, Rival
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
 from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.evaluation.wording import (
@@ -19,6 +19,7 @@ from affectkit.evaluation.wording import (
     remedy,
     rival_words,
     score_text,
+    smallest_p,
 )
 from affectkit.models.calibration import Calibration
 from affectkit.study.trace_targets import DELAYS_S
@@ -46,8 +47,14 @@ def judge(finding: Finding, hold_out: str, calibration: Calibration, simulated: 
         words = [rival_words(one, finding.design) for one in rivals]
         answer = (
             f"The score for {name} could come from {joined(words, 'or')}, "
-            f"although the model predicts it. To settle it, {first}."
-        ) + "".join(f" Also {one}." for one in others[:2])
+            "although the model predicts it."
+        )
+        if rivals[0] == "time" and _is_the_stimulus(finding):
+            answer = (
+                f"The stimulus explains the score for {name}: {words[0]} tells it better than the "
+                "model does."
+            )
+        answer += f" To settle it, {first}." + "".join(f" Also {one}." for one in others[:2])
     elif predicts:
         answer = f"The model reads {name} better than chance."
     elif untested:
@@ -78,6 +85,16 @@ def judge(finding: Finding, hold_out: str, calibration: Calibration, simulated: 
     return Verdict(bool(predicts), rivals, "\n\n".join(filter(None, paragraphs)))
 
 
+def _is_the_stimulus(finding: Finding) -> bool:
+    """Whether the moment in a named stimulus outscores the model, and takes most of its lead."""
+    scored, moments = finding.first, finding.design.moments
+    time = next(one for one in finding.rivals if one.name == "time")
+    if not (moments and moments.names_stimuli) or time.held_equal is None:
+        return False
+    kept = (time.held_equal - scored.chance) / (scored.headline - scored.chance)
+    return time.alone > scored.headline and kept < KEPT_BEYOND
+
+
 def _score(finding: Finding, hold_out: str, predicts: bool) -> Iterator[str]:
     scored, model, bounds = finding.first, next(iter(finding.runs)), finding.first.interval()
     spread = f" (95% interval {interval(scored)})" if bounds else ""
@@ -90,10 +107,14 @@ def _score(finding: Finding, hold_out: str, predicts: bool) -> Iterator[str]:
     else:
         adjusted = f", or {p_value(test.p_adjusted)} corrected for the number of targets"
         adjusted *= test.p_adjusted > test.p_value
-        yield (
-            f"The permutation test gives {p_value(test.p_value)}{adjusted}; the smallest that "
-            f"this design can reach with {test.shuffles:,} shuffles is {test.smallest_p:.2g}."
-        )
+        limit = f"the smallest that this design can reach with {test.shuffles:,} shuffles"
+        if p_value(test.p_value) == p_value(test.smallest_p) and not adjusted:
+            yield f"The permutation test gives {p_value(test.p_value)}, {limit}."
+        else:
+            yield (
+                f"The permutation test gives {p_value(test.p_value)}{adjusted}; {limit} is "
+                f"{smallest_p(test.smallest_p)}."
+            )
     if predicts and bounds and bounds[0] <= scored.chance:
         yield "The interval reaches chance, so the effect may be very small."
     if scored.p_above_chance() > 1 - SIGNIFICANT:
@@ -136,6 +157,8 @@ def _rivals(finding: Finding, predicts: bool) -> Iterator[str]:
 
 def _rival(rival: Rival, scored: Predictions, design: Design) -> Iterator[str]:
     alone, beyond = (score_text(one, scored) for one in (rival.alone, rival.held_equal))
+    if rival.held_equal is not None and rival.held_equal < scored.chance:
+        beyond = "nothing above chance"
     held = "" if rival.held_equal is None else f", and {beyond} is left with it held equal"
     yield f"Knowing only {rival_words(rival.name, design)} scores {alone}{held}."
     is_small = rival.p_value is not None and rival.p_value < SIGNIFICANT

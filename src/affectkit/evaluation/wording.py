@@ -46,7 +46,8 @@ def score_text(value: float | None, scored: Predictions) -> str:
     """A headline score: a percentage for classes, else a correlation."""
     if value is None:
         return "–"
-    return f"{value:.1%}" if scored.classes else f"{value:.2f}"
+    # Rounded first, so that a tie such as 0.6725 goes the way it does as a decimal.
+    return f"{round(float(value), 3):.1%}" if scored.classes else f"{value:.2f}"
 
 
 def headline(scored: Predictions) -> str:
@@ -64,6 +65,11 @@ def p_value(value: float) -> str:
     ('p = 0.031', 'p < 0.001')
     """
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def smallest_p(value: float) -> str:
+    """A design's limit, rounded as `p_value` rounds a result that reaches it."""
+    return "under 0.001" if value < 0.001 else f"{value:.2g}"
 
 
 def joined(words: Sequence[str], last: str = "and") -> str:
@@ -86,6 +92,8 @@ def remedy(name: str, design: Design) -> str:
         return "show the same stimuli to every group"
     if name == "time" and design.moments:
         return "have more people rate their own feelings, of stimuli on which they disagree"
+    if name == "time" and "time" in design.confounds and design.confounds["time"].wholes:
+        return "give each person their own random order of the conditions"
     if name in REMEDIES:
         return REMEDIES[name]
     return (
@@ -120,7 +128,7 @@ def describe_design(design: Design, shuffles: int) -> list[str]:
     smallest = max(design.smallest_p(), 1 / (shuffles + 1)) if shuffles else design.smallest_p()
     lines.append(
         f"The permutation test moves labels {design.description}. The smallest p that it can "
-        f"reach is {smallest:.2g}."
+        f"reach is {smallest_p(smallest)}."
     )
     inseparable = design.inseparable()
     lines += [

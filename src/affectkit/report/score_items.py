@@ -30,7 +30,9 @@ def _unit(scored: Predictions) -> str:
 def scores(finding: Finding) -> Iterator[Item]:
     named = {name: run.trials for name, run in finding.runs.items()}
     named |= {
-        tables.control_title(finding, name): scored for name, scored in finding.controls.items()
+        tables.control_title(finding, name): scored
+        for name, scored in finding.controls.items()
+        if tables.has_headline(name, scored)
     }
     yield Chart(
         "scores",
@@ -40,8 +42,11 @@ def scores(finding: Finding) -> Iterator[Item]:
         partial(plots.intervals, scale=score_axis(finding.first), strong=finding.runs),
     )
     target, test = finding.target, finding.permutation
-    counts = listed((f"{name} {count}" for name, count in target.counts.items()), most=20)
-    caption = f"The target is {target.rule}" + (f" (trials: {counts})." if counts else ".")
+    counts, unit = target.counts, _unit(finding.first)
+    if unit == "window" and finding.first.classes:
+        counts = dict(zip(finding.first.classes, finding.first.confusion.sum(axis=1), strict=True))
+    sizes = listed((f"{name} {count}" for name, count in counts.items()), most=20)
+    caption = f"The target is {target.rule}" + (f" ({unit}s: {sizes})." if sizes else ".")
     if test:
         caption += f" The permutation test moved labels {test.shuffled}."
     caption = f"{caption} {tables.describe_models_used(finding)}".strip()

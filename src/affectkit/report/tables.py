@@ -1,6 +1,6 @@
 """The report's tables, as rows of text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from affectkit.evaluation.comparisons import Comparison
 from affectkit.evaluation.results import Finding
 from affectkit.evaluation.scores import Predictions
-from affectkit.evaluation.trace_scores import POOLED
+from affectkit.evaluation.trace_scores import POOLED, TracePredictions
 from affectkit.evaluation.wording import headline, interval, p_value, rival_words, score_text
 
 CONTROLS = {
@@ -79,28 +79,36 @@ def score_table(finding: Finding) -> TextTable:
         if len(run.windows) > len(run.trials):
             rows.append(_score_row(f"{name}, per window", run.windows))
     rows += [
-        _score_row(control_title(finding, name), scored)
+        _score_row(control_title(finding, name), scored, has_headline(name, scored))
         for name, scored in finding.controls.items()
     ]
     by_chance = finding.first.chance_scores()
     others = [TITLES[name] for name in by_chance if name in TITLES]
     title = "Chance" if finding.first.classes else "Chance, or predicting the mean"
     chance = score_text(finding.first.chance, finding.first)
-    rows.append(
-        [title, chance, "", *(f"{by_chance[name]:.3f}" for name in by_chance if name in TITLES)]
-    )
+    rows.append([title, chance, "", *_further(by_chance, finding.first)])
     return TextTable(
         [finding.target.name, finding.first.metric.capitalize(), "95% interval", *others], rows
     )
 
 
-def _score_row(name: str, scored: Predictions) -> list[str]:
-    others = (value for key, value in scored.scores().items() if key in TITLES)
+def has_headline(control: str, scored: Predictions) -> bool:
+    """The stimulus is the same throughout a trial, so it has no correlation within one."""
+    is_rated_trace = isinstance(scored, TracePredictions) and not scored.classes
+    return not (is_rated_trace and control == "stimulus_alone")
+
+
+def _score_row(name: str, scored: Predictions, with_headline: bool = True) -> list[str]:
+    first = [headline(scored), interval(scored)] if with_headline else ["–", "–"]
+    return [name, *first, *_further(scored.scores(), scored)]
+
+
+def _further(scores: Mapping[str, float | None], scored: Predictions) -> list[str]:
+    """Accuracy is written like the balanced accuracy beside it, which it often equals."""
     return [
-        name,
-        headline(scored),
-        interval(scored),
-        *("–" if value is None else f"{value:.3f}" for value in others),
+        score_text(value, scored) if name == "accuracy" or value is None else f"{value:.3f}"
+        for name, value in scores.items()
+        if name in TITLES
     ]
 
 

@@ -33,6 +33,8 @@ def over_time(finding: Finding) -> Iterator[Item]:
     )
     means = lines.groupby([moments.stimuli, TIME]).mean().reset_index(TIME)
     caption = "The mean over people, which shows what everybody's traces share."
+    if scored.classes:
+        caption += " A rare class counts as predicted at a probability well under a half."
     yield Chart("mean_traces", caption, _some(means, names), draw)
 
     trials = rows.drop_duplicates("trial_id").reset_index(drop=True)
