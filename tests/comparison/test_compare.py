@@ -239,3 +239,13 @@ def test_whole_recordings_are_time_locked_once_they_have_an_onset():
     assert (
         "scalp_time" in ak.compare(table.assign(onset=0), "label", channels="Pz", **QUICK).courses
     )
+
+
+def test_an_electrode_unlike_its_neighbours_is_named_with_the_reference(shared_data):
+    narrow = {
+        "where": "subject=co2c0000337,co2c0000338,co2c0000339",
+        "channels": "Cz,C1,C2,FCz,CPz,FC1,FC2,CP1,CP2",
+    }
+    found = ak.compare(shared_data / "picture_matching", "picture", **narrow)
+    assert [note.place for note in found.notes if "its neighbours" in note.text] == ["Cz"]
+    assert "reference is that of the recordings" in found.paragraph

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from affectkit.comparison.clusters import neighbours
 from affectkit.comparison.measures import DECIBELS, Measure, known_mean, log_of
 from affectkit.comparison.options import USUAL_COMPONENTS, Component
 from affectkit.errors import InputError, listed, suggest
@@ -35,6 +36,7 @@ LONGEST_EPOCH_S = 10.0
 # Nothing that is seen or heard reaches the cortex much sooner.
 SILENT_S = 0.05
 MOST_TRIALS = 0.8
+LONE = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +133,31 @@ def event_courses(
         lost = measured & np.isnan(courses[EVOKED].values).all(axis=(1, 2))
         why = "Left out of the evoked response: its baseline was not recorded."
         notes += [Note(why, name) for name in study.trial_names(lost)]
-        notes += [note, *(one for one in features.notes if "evoked response" in one.text)]
+        notes += [note, _reference(extractors["eeg"]), *_lone_electrodes(courses[EVOKED])]
+        notes += [one for one in features.notes if "evoked response" in one.text]
     return courses, notes
+
+
+def _reference(extractor: EvokedExtractor) -> Note:
+    """The shape and sign of every wave depend on it."""
+    names = extractor.cleaning.reference
+    words = names if isinstance(names, str) else listed(names)
+    words = {"": "that of the recordings", "average": "the average"}.get(words, words)
+    return Note(f"The evoked response's reference is {words}.")
+
+
+def _lone_electrodes(evoked: Course) -> list[Note]:
+    """The skull spreads a source over neighbouring electrodes, so one alone is suspect."""
+    sizes = pd.DataFrame(np.ptp(evoked.values, axis=1)).median().to_numpy()
+    beside = neighbours(evoked.channels).toarray() > np.eye(len(sizes))
+    largest = np.where(beside, np.nan_to_num(sizes), 0).max(axis=1)
+    is_lone = (beside.sum(axis=1) > 1) & (sizes > LONE * largest)
+    why = (
+        "An electrode swings far more than all of its neighbours, so what shows there may not come "
+        "from that place. If it is faulty or has another reference, name it in bad_channels under "
+        "[cleaning] in study.toml."
+    )
+    return [Note(why, str(name)) for name in np.array(evoked.channels)[is_lone]]
 
 
 def _less_baseline(evoked: Course) -> tuple[Course, Note]:

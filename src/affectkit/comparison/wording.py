@@ -24,6 +24,7 @@ TESTS = {
     "across": "Pearson's correlation of each person's mean with their rating",
 }
 MOST_IN_SUMMARY, MOST_IN_PARAGRAPH = 3, 8
+FEWEST_FOR_WIDESPREAD = 12
 
 
 class Statement(NamedTuple):
@@ -71,9 +72,11 @@ def _statements(found: Differences) -> list[Statement]:
     for row in found.found_clusters.itertuples():
         count = len(row.channels.split())
         place = f" {'around' if count > 1 else 'at'} {row.peak_channel}"
+        if count > max(len(found.courses[row.kind].channels) / 2, FEWEST_FOR_WIDESPREAD):
+            place = " over much of the scalp"
         on_scalp = row.kind in (EVOKED, SPECTRUM)
         what = f"{COURSES[row.kind]}{place * on_scalp} at about {extent(row)}"
-        size = f" of {count} electrodes" * (count > 1)
+        size = f" of {count} electrodes with its peak at {row.peak_channel}" * (count > 1)
         figures = f"cluster{size}, summed t = {row.mass:.0f}, corrected {p_value(row.p_value)}"
         clusters.append(Statement(row.contrast, what, row.mass > 0, figures, rivals_in(row.rivals)))
     ranked = [*enumerate(measures), *enumerate(clusters)]
@@ -186,7 +189,7 @@ def paragraph(found: Differences) -> str:
             for one in found.components
         ]
         sentences.append(f"Mean amplitudes were taken for {joined(windows)}.")
-    sentences += [note.text for note in found.notes if "response's baseline" in note.text]
+    sentences += [note.text for note in found.notes if "evoked response's" in note.text]
     if found.courses:
         sentences += [
             f"We tested {joined([COURSES[kind] for kind in found.courses])} with MNE-Python's "

@@ -42,12 +42,13 @@ def _reading(p_value: float, rivals: str) -> str:
 
 
 def contrast_table(rows: pd.DataFrame) -> TextTable:
-    header = ["Measure", "Contrast", "n", f"{rows['effect'].iloc[0]} [95% CI]", "t"]
+    header = ["Measure", "Contrast", "n", f"{rows['effect'].iloc[0]} [95% CI]", "t (df)"]
     cells = [
         [
             *(row.measure, row.contrast, str(row.people)),
             f"{row.effect_size:.2f} [{row.ci_low:.2f}, {row.ci_high:.2f}]",
-            *(f"{row.t:.2f}", _p(row.p_adjusted), _reading(row.p_adjusted, row.rivals)),
+            f"{row.t:.2f} ({row.df:.3g})",
+            *(_p(row.p_adjusted), _reading(row.p_adjusted, row.rivals)),
         ]
         for row in rows.itertuples()
     ]
@@ -63,7 +64,7 @@ def cluster_table(rows: pd.DataFrame) -> TextTable:
         ]
         for row in rows.itertuples()
     ]
-    header = ["Signal", "Contrast", "Extent", "Peak (of)", "Sum of t", "Corrected p"]
+    header = ["Signal", "Contrast", "Extent", "Peak (electrodes)", "Sum of t", "Corrected p"]
     return TextTable([*header, "Reading"], cells)
 
 
@@ -74,8 +75,8 @@ def findings(found: Differences) -> Iterator[Item]:
     if len(found.found_clusters):
         caption = (
             "The clusters that pass the correction, with their peak and number of electrodes. "
+            "Their edges are approximate. Clusters that beat every permutation share one p."
         )
-        caption += "Their edges are approximate."
         yield Listing(caption, cluster_table(found.found_clusters))
 
 
@@ -191,7 +192,7 @@ def responses(found: Differences) -> Iterator[Item]:
         )
         caption = f"Differences over the scalp, by time from onset; nose up.{_split(found)}"
         maps = _difference_maps(found, evoked)
-        yield Chart("evoked_maps", caption, maps, partial(scalp.scalp_maps, unit="µV"))
+        yield Chart("evoked_maps", caption, maps, partial(scalp.scalp_maps, unit="µV", signed=True))
         yield from _t_chart(found, EVOKED, "Time from onset (s)")
     for kind, unit in (("pupil", "Change from baseline"), ("skin", "Change from onset (µS)")):
         if course := found.courses.get(kind):

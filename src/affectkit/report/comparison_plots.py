@@ -91,7 +91,7 @@ def waves(data: pd.DataFrame, unit: str, windows: Mapping[str, tuple[float, floa
     Each `line` has a `mean` with its interval against `time_s`, and is marked where it `differs`.
     """
     sites = data.groupby("site", sort=False)
-    figure = new_figure(WIDE, 0.8 + 1.9 * len(sites))
+    figure = new_figure(WIDE, 0.8 + 2.0 * len(sites))
     panels = figure.subplots(len(sites), 2, sharex=True, squeeze=False)
     for pair, (site, own) in zip(panels, sites, strict=True):
         for axes, is_difference in zip(pair, (False, True), strict=True):
@@ -111,6 +111,7 @@ def waves(data: pd.DataFrame, unit: str, windows: Mapping[str, tuple[float, floa
                 axes.axvspan(*windows[str(site)], color=MUTED, alpha=0.13, linewidth=0)
             axes.axhline(0, color=MUTED, linewidth=0.6)
             axes.axvline(0, color=MUTED, linewidth=0.6)
+            axes.tick_params(labelbottom=True)
             axes.margins(x=0, y=0.18 if is_difference else 0.05)
         pair[0].set_title(textwrap.shorten(str(site), 55), loc="left", fontsize=9)
         pair[0].set_ylabel(unit)

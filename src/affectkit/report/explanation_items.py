@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from affectkit.evaluation.design import SIGNIFICANT
 from affectkit.evaluation.patterns import class_names
 from affectkit.evaluation.results import Finding
 from affectkit.evaluation.wording import joined, rival_words
@@ -49,17 +50,23 @@ def over_time(finding: Finding) -> Iterator[Item]:
     for name, signal in (("eeg", "the EEG"), ("pupil", "pupil size"), ("skin", "the skin")):
         if (data := finding.explanations.get(f"{name}_over_time")) is None:
             continue
-        test = (
-            " The bar marks where a permutation test, corrected for all moments, gives p < 0.05."
-            if "p_adjusted" in data
-            else ""
-        )
+        test = _passing(data) if "p_adjusted" in data else ""
         caption = (
             f"The held-out score of a ridge model from {signal} at each moment, with its 95% "
             f"interval. The dashed line is chance.{test}{doubt}"
         )
         draw = partial(plots.over_time, scale=score_axis(finding.first))
         yield Chart(f"{name}_over_time", caption, data, draw)
+
+
+def _passing(data: pd.DataFrame) -> str:
+    test = "a permutation test, corrected for all moments"
+    if (passing := data[data["p_adjusted"] < SIGNIFICANT]).empty:
+        return f" No moment passes {test}."
+    return (
+        f" The bar marks what passes {test}: first at about {passing.index[0]:.2f} s, with the "
+        f"best score at {passing['score'].idxmax():.2f} s."
+    )
 
 
 def fewer(finding: Finding) -> Iterator[Item]:

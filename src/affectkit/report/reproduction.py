@@ -14,6 +14,7 @@ from affectkit.papers.reproduce import Reproduction
 from affectkit.report import explanation_items, paper_items
 from affectkit.report.folder import tidy
 from affectkit.report.items import Chart, Item, Section
+from affectkit.report.latex import latex_row, latex_text
 from affectkit.report.page import charts, named_sections, templates
 from affectkit.report.plots import MUTED, as_svg
 from affectkit.report.tables import TextTable
@@ -25,12 +26,6 @@ FURTHER_TABLES = ("tests", "timings", "confusions")
 STRICT = (
     "Strict: people held out, no calibration, the balanced accuracy of all their trials together, "
     "with a 95% interval from six people up."
-)
-LATEX = str.maketrans(
-    {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "\n": " "}
 )
 
 
@@ -95,15 +90,13 @@ def _strict(line: Mapping[Any, Any], unit: str) -> str:
 
 
 def as_latex(sheet: PaperTable, standing: list[str]) -> str:
-    def line(cells: Any) -> str:
-        return " & ".join(cell.translate(LATEX) for cell in cells) + r" \\"
-
     caption = " ".join([f"{sheet.title}.", *standing, STRICT, *sheet.lines])
     parts = [
         r"\begin{table}",
-        rf"\caption{{{caption.translate(LATEX)}}}",
+        rf"\caption{{{latex_text(caption)}}}",
         rf"\begin{{tabular}}{{{'l' * len(sheet.table.header)}}}",
-        *(r"\hline", line(sheet.table.header), r"\hline", *map(line, sheet.table.rows), r"\hline"),
+        *(r"\hline", latex_row(sheet.table.header), r"\hline"),
+        *(*map(latex_row, sheet.table.rows), r"\hline"),
         r"\end{tabular}",
         r"\end{table}",
     ]

@@ -19,14 +19,16 @@ RADIUS, TOP, SPACING = 1.05, 1.22, 2.45
 SMOOTHING = 1e-6
 
 
-def scalp_maps(data: pd.DataFrame, unit: str) -> Figure:
+def scalp_maps(data: pd.DataFrame, unit: str, signed: bool = False) -> Figure:
     """A map per column on one colour scale; two levels of columns make rows of maps.
 
     Where too few of the index's electrodes have known places, the values are drawn as a table.
+    The scale is around zero if the values are `signed`, or clearly go below it.
     """
+    data = data.dropna(how="all") if data.notna().any(axis=None) else data
     places, values = flat_positions(list(data.index)), np.nan_to_num(data.to_numpy(float))
     known, reach = ~np.isnan(places).any(axis=1), np.abs(values).max() or 1.0
-    signed = values.min() < -reach / 4
+    signed = signed or values.min() < -reach / 4
     colours = {"cmap": "RdBu_r" if signed else "viridis", "vmin": -reach * signed, "vmax": reach}
     nested = data.columns.nlevels > 1
     if known.sum() < FEWEST_FOR_A_MAP:
