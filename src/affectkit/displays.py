@@ -35,6 +35,6 @@ def _part(part: Any) -> str:
         index=False,
         max_rows=MOST_ROWS,
         max_cols=MOST_COLUMNS,
-        float_format="{:.3f}".format,
+        float_format=lambda value: f"{round(value, 6):.3f}",
         na_rep="",
     )

@@ -11,10 +11,13 @@ from affectkit.report.latex import latex_table
 from affectkit.report.tables import TextTable
 
 
-def test_a_percentage_has_the_digits_of_its_decimal():
+def test_equal_scores_are_shown_alike_however_they_were_summed():
     scored = Predictions(pd.DataFrame(), np.zeros(0), np.zeros((0, 2)), ("a", "b"))
-    for share in np.arange(40, 400) / 400:
-        assert score_text(share, scored).replace(".", "") == f"{share:.3f}%"[2:]
+    for hits in range(201, 400, 2):
+        balanced = {np.mean([one / 200, (hits - one) / 200]) for one in range(hits - 200, 200)}
+        assert {score_text(one, scored).replace(".", "") for one in balanced} == {
+            f"{hits / 400:.3f}%"[2:]
+        }
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

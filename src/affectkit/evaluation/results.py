@@ -165,7 +165,7 @@ class Results(Displayed):
         ]
 
     def __repr__(self) -> str:
-        table = self.scores.to_string(index=False, float_format="{:.3f}".format)
+        table = self.scores.round(6).to_string(index=False, float_format="{:.3f}".format)
         return "\n".join([table, *self._answers()])
 
     @property

@@ -46,8 +46,8 @@ def score_text(value: float | None, scored: Predictions) -> str:
     """A headline score: a percentage for classes, else a correlation."""
     if value is None:
         return "–"
-    # Rounded first, so that a tie such as 0.6725 goes the way it does as a decimal.
-    return f"{round(float(value), 3):.1%}" if scored.classes else f"{value:.2f}"
+    # Rounding error must not decide a tie such as 0.6725, or one score would be shown in two ways.
+    return f"{round(round(float(value), 6), 3):.1%}" if scored.classes else f"{value:.2f}"
 
 
 def headline(scored: Predictions) -> str:

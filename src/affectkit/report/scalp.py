@@ -29,7 +29,11 @@ def scalp_maps(data: pd.DataFrame, unit: str, signed: bool = False) -> Figure:
     places, values = flat_positions(list(data.index)), np.nan_to_num(data.to_numpy(float))
     known, reach = ~np.isnan(places).any(axis=1), np.abs(values).max() or 1.0
     signed = signed or values.min() < -reach / 4
-    colours = {"cmap": "RdBu_r" if signed else "viridis", "vmin": -reach * signed, "vmax": reach}
+    colours: Any = {
+        "cmap": "RdBu_r" if signed else "viridis",
+        "vmin": -reach * signed,
+        "vmax": reach,
+    }
     nested = data.columns.nlevels > 1
     if known.sum() < FEWEST_FOR_A_MAP:
         return heat(flat_header(data).T, ".2f", **colours)
