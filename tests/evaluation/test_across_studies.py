@@ -116,6 +116,68 @@ def test_each_study_is_cut_on_its_own_scale_and_unlike_scales_are_no_one_rating(
         evaluate_columns(rated(0, 9), test=rated(1, 5), target="joy:continuous")
 
 
+def test_a_class_is_renamed_in_one_study_alone():
+    ours, theirs = (
+        named(one.assign(label=(one["label"] == "b") + first), name)
+        for one, first, name in (
+            (column_table(effect=5), 0, "ours"),
+            (column_table(effect=5, seed=1), 1, "theirs"),
+        )
+    )
+    with pytest.raises(ak.InputError, match="write theirs/NAME"):
+        evaluate_columns(ours, test=theirs, same_class=["1=0", "2=1"])
+    assert evaluate_columns(ours, test=theirs, same_class=["theirs/1=0", "2=1"]).score > 0.95
+
+
+def test_studies_may_differ_in_the_steps_that_were_used_and_in_their_decimal_mark():
+    ours, theirs = column_table(), column_table(seed=1)
+    ours["joy"], theirs["joy"] = (one["x0"].round().clip(-1, 2) + 9 for one in (ours, theirs))
+    theirs["joy"] = theirs["joy"].clip(lower=9)
+    theirs["x0"] = theirs["x0"].map("{:.4f}".format).str.replace(".", ",")
+    results = evaluate_columns(ours, test=theirs, target="joy:ordinal")
+    assert results.findings[0].target.classes == ("8", "9", "10", "11")
+    assert results.findings[0].first.true.tolist() == theirs["joy"].tolist()
+    assert results.score > 0.8
+
+
+def test_time_stays_a_rival_where_each_study_gives_the_order_in_its_own_way():
+    def drifting(seed, column):
+        table, place = column_table(effect=0, seed=seed), np.tile(np.arange(16), 8)
+        table = table.assign(label=np.where(place < 8, "a", "b"), **{column: place + 1})
+        return table.assign(x0=table["x0"] + place / 4).sample(frac=1, random_state=0)
+
+    studies = [drifting(0, "order"), drifting(1, "trial")]
+    assert evaluate_columns(studies, permutations=200).verdict.rivals == ["time"]
+
+
+@pytest.mark.parametrize(("clips", "count"), [([1, 2, 3, 4], 4), ([3, 4, 1, 2], 8)])
+def test_stimuli_of_one_name_are_told_apart_where_their_labels_differ(clips, count):
+    def shown(seed, names):
+        table = column_table(effect=2, seed=seed)
+        return table.assign(stimulus=np.take(names, 2 * (table["label"] == "b") + table.index % 2))
+
+    results = evaluate_columns([shown(0, [1, 2, 3, 4]), shown(1, clips)], permutations=200)
+    assert results.findings[0].design.confounds["stimulus"].basis.shape[1] == count
+    assert {one.name: one.alone for one in results.findings[0].rivals}["stimulus"] == 1
+
+
+def test_a_tested_amplifier_may_drift_and_hold_no_slow_waves():
+    random, ours, theirs = np.random.default_rng(0), named(cap_table(5), "ours"), cap_table(3)
+
+    def tested(change):
+        table = theirs.assign(eeg=[*map(change, theirs["eeg"])])
+        return ak.evaluate(ours, "state", test=table, **QUICK)
+
+    def drifting(eeg):
+        drift_uv = 4000 + random.normal(0, 100, (len(CAP), 1)) * np.linspace(0, 1, 512)
+        return in_memory(eeg.samples_uv + drift_uv, CAP)
+
+    steady = tested(lambda eeg: eeg).predictions["p_a"]
+    np.testing.assert_allclose(tested(drifting).predictions["p_a"], steady, atol=0.1)
+    shown = tested(lambda eeg: replace(eeg, lowest_hz=4)).shown
+    assert shown["de"].axes["band"] == ("theta", "alpha", "beta", "gamma")
+
+
 def test_pooled_studies_are_held_out_in_turn_from_the_command_line(tmp_path, run):  # noqa: F811
     one = written(cap_table(3), tmp_path / "one")
     two = written(other_lab(cap_table(4), reference=[1]), tmp_path / "two")

@@ -10,6 +10,7 @@ from affectkit.evaluation.metrics import confusion
 from affectkit.papers.protocols import leak, splits
 from affectkit.papers.recipe import read_paper
 from affectkit.papers.reproduce import fold_scores
+from affectkit.study.order import PLACE
 from tests.datasets.layouts.seed import SEED_IV_LABELS, SEED_LABELS
 
 
@@ -19,7 +20,7 @@ def protocol(paper, name):
 
 def trials(labels, people=1, sessions=1):
     rows = [
-        {"subject": f"p{person}", "session": str(session), "trial": str(trial), "label": label}
+        {"subject": f"p{person}", "session": str(session), PLACE: trial, "label": label}
         for person in range(people)
         for session in range(sessions)
         for trial, label in enumerate(labels, start=1)
@@ -38,10 +39,10 @@ def test_the_first_trials_of_each_session_train(labels, first):
         assert not split.remark
 
 
-def test_first_means_by_number_and_not_by_place_in_the_table():
-    table = trials(SEED_LABELS).sort_values("trial")
+def test_first_means_in_time_and_not_by_place_in_the_table():
+    table = trials(SEED_LABELS).sort_values("label")
     (split,) = splits(protocol("attgraph", "first_trials"), table, 0)
-    assert table["trial"][split.test].tolist() == ["10", "11", "12", "13", "14", "15"]
+    assert table[PLACE][split.test].tolist() == [10, 11, 12, 13, 14, 15]
 
 
 def test_the_split_is_scaled_to_other_sessions():

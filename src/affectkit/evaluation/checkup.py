@@ -203,12 +203,9 @@ def _check_files(
 
 
 def _inspect(job: FileJob) -> dict[str, Any]:
-    parts, recordings = job.read(), []
-    for part, index in {cut.part: index for index, cut in enumerate(job.cuts)}.items():
-        recording = job.recording(parts, index)
-        with job.error_context(index):
-            facts, quality = job.extractor.inspect(recording), job.extractor.quality(recording)
-        recordings.append((part, facts, quality))
+    parts, extractor = job.read(), job.extractor
+    found = job.each_recording(parts, lambda one: (extractor.inspect(one), extractor.quality(one)))
+    recordings = [(part, *own) for part, own in found.items()]
 
     def cut(index: int) -> None:
         with job.error_context(index):

@@ -18,6 +18,7 @@ from affectkit.evaluation.metrics import belongs_to_people
 from affectkit.evaluation.shuffles import Permutation, Reversal, Rotation, Shuffle
 from affectkit.features.recipe import Inputs
 from affectkit.models.regression import (
+    Residuals,
     association,
     centred,
     group_means,
@@ -31,15 +32,14 @@ from affectkit.study.order import (
     BLOCK_COLUMN,
     coarse_times,
     combined,
-    places_in_time,
+    order_in_time,
     recording_of,
-    time_of,
 )
 from affectkit.study.stimuli import STIMULUS
 from affectkit.study.study import Study
 from affectkit.study.targets import Target
 
-SIGNIFICANT = 0.05
+SIGNIFICANT, SURELY = 0.05, 0.001
 # Where a confound leaves less of the labels' variance than this, nothing is left to test.
 LEAST_UNEXPLAINED = 0.04
 # Reversing whole people can reach p < 0.01 from this number on.
@@ -138,6 +138,10 @@ class Design:
         of_stimuli = self.smallest_p(stimulus.wholes) if stimulus and stimulus.defines else 0.0
         return max(self.smallest_p(self.shuffle), of_stimuli)
 
+    def smallest_p_of(self, shuffles: int) -> float:
+        """The same, with this number of shuffles. 0 leaves it to the design."""
+        return max(self.smallest_p(), 1 / (shuffles + 1) if shuffles else 0.0)
+
     def inseparable(self) -> list[str]:
         """The rivals that no result of this design could rule out."""
         too_few_blocks = self.per_person and self.smallest_p(self.shuffle) >= SIGNIFICANT
@@ -168,21 +172,18 @@ def read_design(
 ) -> Design:
     """The design of the trials of `trial_ids`, which rise. `spans` are those of `Features`."""
     trials_s = lengths_s(study, spans)[trial_ids]
-    study = study.take(np.isin(np.arange(len(study)), trial_ids))
+    study = study.only(trial_ids)
     target = replace(target, labels=target.labels[trial_ids])
     study = with_any_stimulus(study, target)
     people = pd.factorize(study.trials["subject"])[0]
     codes = label_codes(target.labels, 0 if target.ordered else len(target.classes))
     between = belongs_to_people(target.labels, people)
     per_person = (options.hold_out in WITHIN_PERSON and not between) or people.max() == 0
-    times = time_of(study)
-    places = places_in_time(study, times)
+    times, places = order = order_in_time(study)
     if between:
         shuffle, blocks = _between_people(people), ""
     else:
-        shuffle, blocks = _within_people(
-            study, codes, people, places, times is not None, per_person
-        )
+        shuffle, blocks = _within_people(study, codes, people, places, order.is_known, per_person)
 
     def confound(basis: np.ndarray, level: float = SIGNIFICANT) -> Confound:
         if between:
@@ -197,16 +198,16 @@ def read_design(
         return Confound(basis, defines or found.p_value < level, defines)
 
     confounds, trend = {}, None
-    clocks = coarse_times(study) if times is None else [times, places * 1.0]
+    clocks = [times, places * 1.0] if order.is_known else coarse_times(study)
     if len(clocks) == 2 and np.ptp(clocks[0] - clocks[1]) == 0:
         clocks.pop()
     if clocks and not between:
         trend, positions = _time_bases(study, codes, people, places, clocks)
         confounds["time"] = time = confound(np.hstack([trend, positions]))
-        if time.follows and times is not None and people.max():
+        if time.follows and order.is_known and people.max():
             confounds["time"] = replace(time, wholes=_shared_runs(codes, people, places))
     if shares_stimuli(study.trials):
-        stimuli = pd.factorize(study.trials["stimulus"])[0]
+        stimuli = _stimuli(study, codes, people)
         confounds["stimulus"] = stimulus = confound(indicators(stimuli))
         if stimulus.follows and not between:
             wholes = _across("with whole stimuli, the same way for everyone", stimuli)
@@ -234,7 +235,7 @@ def read_design(
         codes,
         between,
         per_person,
-        times is not None,
+        order.is_known,
         shuffle,
         blocks,
         trend,
@@ -246,7 +247,8 @@ def read_design(
 
 def with_any_stimulus(study: Study, target: Target) -> Study:
     """A `video` column of a few words may name conditions, but each may well be one video."""
-    names = [name for name in spare_columns(study, target, ()) if STIMULUS.fullmatch(name)]
+    others = {name for name in study.text_columns if not STIMULUS.fullmatch(name)}
+    names = spare_columns(study, target, others)
     if not names or (study.trials["stimulus"] != "").any():
         return study
     return study.with_column("stimulus", study.trials[names[0]])
@@ -258,6 +260,18 @@ def lengths_s(study: Study, spans: pd.DataFrame) -> np.ndarray:
     stated_s = study.numbers("duration") if "duration" in study.trials else np.nan
     known_s = cut_s.reindex(range(len(study))).to_numpy(float)
     return np.where(np.isnan(known_s), stated_s, known_s).round(1)
+
+
+def _stimuli(study: Study, codes: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Number the stimuli. Two studies' "clip 1" are different ones where the labels show that."""
+    named = pd.factorize(study.trials["stimulus"])[0]
+    by_study = combined(named, pd.factorize(study.study_names)[0])
+    if by_study.max() == named.max():
+        return named
+    left = Residuals(people, [indicators(named)])(codes)
+    is_much = np.sum(left**2) > LEAST_UNEXPLAINED * np.sum(codes**2)
+    differ = is_much and association(left, indicators(by_study), people).p_value < SURELY
+    return by_study if differ else named
 
 
 def _across(description: str, units: np.ndarray) -> Shuffle:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from affectkit import __version__
 from affectkit.errors import InputError, listed
@@ -51,7 +50,7 @@ from affectkit.models.scaling import column_moments
 from affectkit.models.splits import HOLD_OUTS, WITHIN_PERSON, Fold, folds_of, hold_out
 from affectkit.options import EvaluateOptions
 from affectkit.study.notes import Note
-from affectkit.study.order import PLACE, places_in_time, time_of
+from affectkit.study.order import PLACE, order_in_time
 from affectkit.study.study import Study
 from affectkit.study.targets import Target
 from affectkit.study.trace_targets import TraceTarget
@@ -167,7 +166,9 @@ class Evaluation:
         self.refitted = names[0] if options.refit == "chosen" else "auto"
         self._problems = {"auto": self.auto}
         self.trial_ids = self.auto.trials_of(self.auto.labelled)
-        self.trials = self._with_places(self.trial_ids)
+        usable = self.study.only(self.trial_ids)
+        places = order_in_time(usable).places
+        self.trials = usable.trials[usable.text_columns].assign(**{PLACE: places})
         self.people = self.trials["subject"].nunique()
         self.kind = hold_out_column(self.study, options.hold_out)
         self.tested = self.study.tested if isinstance(self.study, Pool) else ""
@@ -322,12 +323,6 @@ class Evaluation:
             design,
             self.options.permutations,
             self.options.seed,
-        )
-
-    def _with_places(self, trial_ids: np.ndarray) -> pd.DataFrame:
-        study = self.study.take(np.isin(np.arange(len(self.study)), trial_ids))
-        return study.trials[study.text_columns].assign(
-            **{PLACE: places_in_time(study, time_of(study))}
         )
 
     def stimulus_controls(self, scored: Predictions, design: Design) -> dict[str, Predictions]:

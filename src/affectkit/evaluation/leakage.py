@@ -20,6 +20,9 @@ from affectkit.study.targets import Target
 TOUCHING_S = 0.011
 # Two rows that agree in this many different non-integer values are copies.
 FEWEST_FRACTIONS = 8
+# With fewer trials than this, a column may match the labels by luck.
+FEWEST_TRIALS = 20
+SAME_RATING = 0.995
 
 
 def shared_samples(features: Features) -> np.ndarray:
@@ -50,10 +53,18 @@ def _copied_columns(features: Features) -> list[tuple[int, int]]:
     trials = features.only(features.blocks.keys() & {"action_units", "trial_columns"}).by_trial()
     if not trials.blocks:
         return []
-    table = pd.DataFrame(np.hstack([block.flat for block in trials.blocks.values()]))
-    copies = table[table.duplicated(keep=False)]
-    copies = copies[copies.where(copies % 1 > 0).nunique(axis=1) >= FEWEST_FRACTIONS]
-    groups = copies.groupby(pd.util.hash_pandas_object(copies, index=False)).groups.values()
+    table = np.hstack([block.flat for block in trials.blocks.values()])
+    # Equal rows get equal bytes, whichever sign a zero or a missing value has.
+    table = np.where(np.isnan(table), np.inf, table + 0)
+    alike: dict[bytes, list[int]] = {}
+    for place, row in enumerate(table):
+        alike.setdefault(row.tobytes(), []).append(place)
+
+    def is_copied(rows: list[int]) -> bool:
+        row = table[rows[0]]
+        return len(rows) > 1 and len(np.unique(row[row != row.round()])) >= FEWEST_FRACTIONS
+
+    groups = filter(is_copied, alike.values())
     return [pair for rows in groups for pair in combinations(trials.trial_ids[rows], 2)]
 
 
@@ -113,11 +124,6 @@ def refuse_unlearnable(study: Study, target: Target, folds: Sequence[Fold], kind
             "class. Correct the label, leave the class out with --where, or choose another "
             f"--hold-out{more_folds}."
         )
-
-
-# With fewer trials than this, a column may match the labels by luck.
-FEWEST_TRIALS = 20
-SAME_RATING = 0.995
 
 
 def refuse_target_leakage(study: Study, columns: Sequence[Column], target: Target) -> None:

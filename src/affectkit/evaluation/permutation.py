@@ -54,7 +54,7 @@ class Tester:
 
     def test(self, targets: int) -> PermutationTest:
         p_value, design = self._of_design(()) or 1.0, self.design
-        smallest_p = max(design.smallest_p(), 1 / (self.shuffles + 1))
+        smallest_p = design.smallest_p_of(self.shuffles)
         adjusted = min(p_value * targets, 1.0)
         return PermutationTest(p_value, adjusted, smallest_p, self.shuffles, design.description)
 
@@ -109,9 +109,7 @@ class Tester:
         values = group_means(residuals(codes), units)
         if np.sum(values[units] ** 2) < LEAST_UNEXPLAINED * np.sum(centred(codes, groups) ** 2):
             return None
-        if (
-            values.shape[1] == 2 and not design.moments
-        ):  # The second class's column only mirrors the first.
+        if values.shape[1] == 2 and not design.moments:  # The second class mirrors the first.
             values = values[:, :1]
         components, columns, rbf = map(residuals, (self.components, self.columns, self.rbf))
         score = (WithinPeople if design.per_person else AcrossPeople)(

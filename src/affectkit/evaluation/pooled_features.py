@@ -26,7 +26,7 @@ FEWEST_SHARED = 2
 
 
 def extract_pooled(pool: Pool, recipe: Recipe, options: FeatureOptions) -> Extracted:
-    """Of a tested study, only its electrodes and rate have a say in the recipe."""
+    """Of a tested study, only its electrodes and range of frequencies have a say in the recipe."""
     parts, extractors = dict(pool.parts()), {}
     notes: list[Note] = []
     for modality, extractor in recipe.extractors.items():
@@ -39,8 +39,16 @@ def extract_pooled(pool: Pool, recipe: Recipe, options: FeatureOptions) -> Extra
             extractors[modality], notes = _shared_eeg(extractor, facts, pool.tested, options)
         else:
             extractors[modality] = extractor.resolved(_of_training(facts, pool.tested))
-    recipe = replace(recipe, extractors=extractors, resolved=True)
-    measured = [_measure(part, recipe, options) for part in parts.values()]
+    planned, recipe = recipe, replace(recipe, extractors=extractors, resolved=True)
+    measured = [
+        extract(
+            part,
+            _for_study(recipe, part, planned if name == pool.tested else recipe),
+            options.workers,
+            options.store,
+        ).features
+        for name, part in parts.items()
+    ]
     features = _stacked(measured, [len(part) for part in parts.values()])
     return Extracted(replace(features, notes=(*notes, *features.notes)), recipe)
 
@@ -50,16 +58,18 @@ def _has_electrodes(recipe: Recipe, modality: str = "eeg") -> bool:
 
 
 def _inspect(job: FileJob) -> dict[str, Facts]:
-    recordings, facts = job.read(), {}
-    for part, index in {cut.part: at for at, cut in enumerate(job.cuts)}.items():
-        recording = job.recording(recordings, index)
-        with job.error_context(index):
-            facts[f"{job.title} {part}".strip()] = job.extractor.inspect(recording)
-    return facts
+    found = job.each_recording(job.read(), job.extractor.inspect)
+    return {f"{job.title} {part}".strip(): facts for part, facts in found.items()}
 
 
 def _of_training(facts: FactsByStudy, tested: str) -> dict[str, Facts]:
-    return {file: one for name, own in facts.items() if name != tested for file, one in own.items()}
+    """Tables in memory give their recordings the same titles, so each gets its study's name."""
+    return {
+        f"{name}: {file}": one
+        for name, own in facts.items()
+        if name != tested
+        for file, one in own.items()
+    }
 
 
 def _shared_eeg(
@@ -77,15 +87,15 @@ def _shared_eeg(
             f"The studies share under {FEWEST_SHARED} electrodes: {held}. If names differ, give "
             "standard ones as `channels` under [eeg] in study.toml; else choose other --inputs."
         )
-    slowest_hz = min(one["rate_hz"] for own in facts.values() for one in own.values())
-    as_shared = {
-        file: {**one, "channels": shared, "rate_hz": slowest_hz}
-        for file, one in _of_training(facts, tested).items()
+    every = [one for own in facts.values() for one in own.values()]
+    common = {
+        "channels": shared,
+        "rate_hz": min(one["rate_hz"] for one in every),
+        "lowest_hz": max(one["lowest_hz"] for one in every),
     }
+    as_shared = {file: {**one, **common} for file, one in _of_training(facts, tested).items()}
     reference = eeg.cleaning.reference if options.reference else "average"
-    cleaning = {"reference": reference, "bad_channels": ()}
-    eeg = eeg.model_copy(update={"cleaning": eeg.cleaning.model_copy(update=cleaning)})
-    eeg = eeg.resolved(as_shared)
+    eeg = _cleaned(eeg, reference=reference, bad_channels=()).resolved(as_shared)
     against = "their average" if eeg.reference == shared else listed(eeg.reference)
     text = (
         f"The studies' EEG was brought to {eeg.rate_hz:g} Hz, the {len(shared)} electrodes that "
@@ -95,15 +105,27 @@ def _shared_eeg(
     return eeg, [Note(text)]
 
 
-def _measure(study: Study, recipe: Recipe, options: FeatureOptions) -> Features:
+def _for_study(recipe: Recipe, study: Study, fallback: Recipe) -> Recipe:
+    """With the study's own bad channels, and the high-pass of `fallback` if the recipe has none.
+
+    A tested study's amplifier may drift where training's did not. With "auto", each of its
+    recordings is then filtered if it needs to be.
+    """
     if not _has_electrodes(recipe):
-        return extract(study, recipe, options.workers, options.store).features
+        return recipe
     eeg: Any = recipe.extractors["eeg"]
+    other: Any = fallback.extractors["eeg"]
     marked = study.config.table("cleaning", Cleaning).bad_channels
-    bad = {"bad_channels": tuple(standard_name(name) or name for name in marked)}
-    eeg = eeg.model_copy(update={"cleaning": eeg.cleaning.model_copy(update=bad)})
-    own = replace(recipe, extractors={**recipe.extractors, "eeg": eeg})
-    return extract(study, own, options.workers, options.store).features
+    eeg = _cleaned(
+        eeg,
+        bad_channels=tuple(standard_name(name) or name for name in marked),
+        high_pass_hz=eeg.cleaning.high_pass_hz or other.cleaning.high_pass_hz,
+    )
+    return replace(recipe, extractors={**recipe.extractors, "eeg": eeg})
+
+
+def _cleaned(eeg: Any, **changes: Any) -> Any:
+    return eeg.model_copy(update={"cleaning": eeg.cleaning.model_copy(update=changes)})
 
 
 def _stacked(parts: Sequence[Features], trials: Sequence[int]) -> Features:

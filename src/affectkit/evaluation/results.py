@@ -107,12 +107,13 @@ class Finding(Displayed):
     @cached_property
     def model_comparisons(self) -> list[Comparison]:
         ranked = sorted(self.runs, key=lambda name: -self.runs[name].trials.headline)
-        scores = {name: _by_person(run.trials) for name, run in self.runs.items() if ranked[1:]}
-        return compare(scores, list(combinations(ranked, 2)))
+        pairs = list(combinations(ranked, 2))
+        scores = {name: self.runs[name].trials.headline_by_person() for name in ranked if pairs}
+        return compare(scores, pairs)
 
     @cached_property
     def input_comparisons(self) -> list[Comparison]:
-        scores = {name: _by_person(scored) for name, scored in self.inputs.items()}
+        scores = {name: scored.headline_by_person() for name, scored in self.inputs.items()}
         return compare(scores, [(ALL_INPUTS, name) for name in scores if name != ALL_INPUTS])
 
     def to_json(self) -> dict[str, Any]:
@@ -313,10 +314,6 @@ def _of_trace(scored: Predictions) -> dict[str, Any]:
         "delay_s": scored.delays_s.median(),
         "delay_s_by_fold": scored.delays_s.to_dict(),
     }
-
-
-def _by_person(scored: Predictions) -> dict[str, float]:
-    return {person: own.headline for person, own in scored.by_person().items()}
 
 
 def flat_header(table: pd.DataFrame) -> pd.DataFrame:

@@ -133,6 +133,9 @@ class Predictions:
         people = self.rows.groupby("subject", sort=False).indices
         return {str(person): self.take(own) for person, own in people.items()}
 
+    def headline_by_person(self) -> dict[str, float]:
+        return {person: own.headline for person, own in self.by_person().items()}
+
     def table(self) -> pd.DataFrame:
         if not self.steps:
             return prediction_table(

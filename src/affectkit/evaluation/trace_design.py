@@ -40,7 +40,7 @@ def trace_design(
 
     delays_s, at = TESTED_DELAYS_S if target.delays_s[1:] else target.delays_s, _find(rows, scored)
     codes = np.hstack([_codes(target, target.of_rows(rows, one)[at], groups) for one in delays_s])
-    kept = with_any_stimulus(study.take(np.isin(np.arange(len(study)), trial_ids)), target)
+    kept = with_any_stimulus(study.only(trial_ids), target)
     stimuli = _shared_stimuli(kept)[trials]
     cells = combined(stimuli, scored["start_s"].to_numpy())
     left = np.sum(Residuals(groups, levels=cells)(codes) ** 2)

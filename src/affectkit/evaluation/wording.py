@@ -125,10 +125,9 @@ def describe_design(design: Design, shuffles: int) -> list[str]:
         )
     if "stimulus" in design.confounds:
         lines.append(f"People share {design.confounds['stimulus'].basis.shape[1]} stimuli.")
-    smallest = max(design.smallest_p(), 1 / (shuffles + 1)) if shuffles else design.smallest_p()
     lines.append(
         f"The permutation test moves labels {design.description}. The smallest p that it can "
-        f"reach is {smallest_p(smallest)}."
+        f"reach is {smallest_p(design.smallest_p_of(shuffles))}."
     )
     inseparable = design.inseparable()
     lines += [

@@ -1,6 +1,6 @@
 """The work on one file: read it once, then cut and measure every trial in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -83,6 +83,17 @@ class FileJob:
             if part not in parts:
                 raise InputError(f"The file has no part '{part}', only {listed(parts)}.")
             return parts[part]
+
+    def each_recording(
+        self, parts: Mapping[str, Recording], look: Callable[[Recording], Any]
+    ) -> dict[str, Any]:
+        """What `look` finds in each part of the file that has a trial."""
+        found = {}
+        for part, index in {cut.part: at for at, cut in enumerate(self.cuts)}.items():
+            recording = self.recording(parts, index)
+            with self.error_context(index):
+                found[part] = look(recording)
+        return found
 
     def trial(self, recording: Recording, index: int) -> Trial:
         _, onset_s, duration_s, context = self.cuts[index]

@@ -9,6 +9,7 @@ import pandas as pd
 from affectkit.errors import InputError
 from affectkit.models.splits import hold_out
 from affectkit.papers.recipe import Protocol
+from affectkit.study.order import PLACE
 
 NOTHING = np.arange(0)
 
@@ -23,7 +24,7 @@ class Split(NamedTuple):
 
 
 def splits(protocol: Protocol, units: pd.DataFrame, seed: int) -> list[Split]:
-    """Split trials or windows, which have a `subject`, `session`, `trial` and class `label`."""
+    """Split trials or windows, which have a `subject`, `session`, `PLACE` and class `label`."""
     if protocol.first_session:
         units = units[in_first_session(units)]
     groups = [units]
@@ -56,9 +57,7 @@ def _people(protocol: Protocol, trials: pd.DataFrame, seed: int) -> Iterator[Spl
 
 
 def _first_trials(protocol: Protocol, trials: pd.DataFrame, seed: int) -> Iterator[Split]:
-    numbers = pd.to_numeric(trials["trial"], errors="coerce")
-    if numbers.notna().all():
-        trials = trials.iloc[np.argsort(numbers.to_numpy(), kind="stable")]
+    trials = trials.sort_values(PLACE, kind="stable")
     first, last = min(protocol.counts, key=lambda counts: abs(sum(counts) - len(trials)))
     share, labels = first / (first + last), trials["label"]
     trained = np.arange(len(trials)) < round(share * len(trials))

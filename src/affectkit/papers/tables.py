@@ -45,10 +45,7 @@ def paired_tests(
     reference = next((label for label in references if label in ran), None)
     for protocol in ("paper", "strict"):
         own = {f"{one.target}: {one.row}": one for one in runs if one.protocol == protocol}
-        scores = {
-            key: {person: each.headline for person, each in one.run.trials.by_person().items()}
-            for key, one in own.items()
-        }
+        scores = {key: one.run.trials.headline_by_person() for key, one in own.items()}
         pairs = [(f"{one.target}: {reference}", key) for key, one in own.items()]
         pairs = [(first, second) for first, second in pairs if first in own and first != second]
         for test in compare(scores, pairs):

@@ -1,6 +1,7 @@
 """When each trial took place, as far as a study's table tells."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,33 @@ MOMENT = re.compile(
 )
 
 
+class Order(NamedTuple):
+    """`times` rise within each person's session, and are NaN where a study's table gives none.
+
+    `places` number each person's trials from 0: by session, then by time or else as the table does.
+    """
+
+    times: np.ndarray
+    places: np.ndarray
+
+    @property
+    def is_known(self) -> bool:
+        return not np.isnan(self.times).any()
+
+    @property
+    def known_places(self) -> np.ndarray:
+        return np.where(np.isnan(self.times), np.nan, self.places)
+
+
+def order_in_time(study: Study) -> Order:
+    """Each study of a pool tells the order in its own way."""
+    timed = [(part, _times(part)) for _, part in study.parts()]
+    return Order(
+        np.concatenate([times for _, times in timed]),
+        np.concatenate([_places(part, times) for part, times in timed]),
+    )
+
+
 def recording_of(study: Study) -> np.ndarray:
     """Number the recordings that trials are cut from, by the stream with the fewest files."""
     streams = [name for name in timed_modalities() if name in study.modalities]
@@ -45,11 +73,8 @@ def onsets_of(study: Study) -> np.ndarray:
     return max((study.spans(name)[0] for name in streams or timed_modalities()[:1]), key=np.ptp)
 
 
-def time_of(study: Study) -> np.ndarray | None:
-    """A number that rises with time within each person's session, or None if there is none.
-
-    The sorting of a table is no such order: people sort tables by condition.
-    """
+def _times(study: Study) -> np.ndarray:
+    """The sorting of a table is no order in time: people sort tables by condition."""
     sessions = _sessions(study)
     candidates = [
         _as_numbers(study, name) for name in study.text_columns if ORDER_COLUMN.fullmatch(name)
@@ -62,7 +87,7 @@ def time_of(study: Study) -> np.ndarray | None:
         # A number that repeats within a session, such as a block's, does not order its trials.
         if not np.isnan(times).any() and _mostly_distinct(times, sessions):
             return times
-    return None
+    return np.full(len(study), np.nan)
 
 
 def coarse_times(study: Study) -> list[np.ndarray]:
@@ -72,12 +97,11 @@ def coarse_times(study: Study) -> list[np.ndarray]:
     return [clock for clock in clocks if np.ptp(clock) > 0]
 
 
-def places_in_time(study: Study, times: np.ndarray | None) -> np.ndarray:
-    """Number each person's trials from 0: by session, then by time or else as the table does."""
+def _places(study: Study, times: np.ndarray) -> np.ndarray:
     names = study.trials["session"]
     numbers = _as_numbers(study, "session")
     sessions = pd.factorize(names)[0] if np.isnan(numbers).any() else numbers
-    if times is None:
+    if np.isnan(times).any():
         order = np.lexsort((onsets_of(study), recording_of(study), sessions))
         order = order if np.ptp(onsets_of(study)) else np.argsort(sessions, kind="stable")
     else:
@@ -144,11 +168,3 @@ def _as_numbers(study: Study, column: str) -> np.ndarray:
 
 def _mostly_distinct(times: np.ndarray, sessions: np.ndarray) -> bool:
     return bool(combined(sessions, times).max() + 1 > 0.9 * len(times))
-
-
-def known_places(study: Study, chosen: np.ndarray) -> np.ndarray:
-    """The place in time of each `chosen` trial among its person's; NaN where it is not known."""
-    places, own = np.full(len(study), np.nan), study.take(chosen)
-    if (times := time_of(own)) is not None:
-        places[chosen] = places_in_time(own, times)
-    return places

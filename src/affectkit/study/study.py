@@ -3,7 +3,7 @@
 import csv
 import operator
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from typing import Any, Self
@@ -105,6 +105,10 @@ class Study(Displayed):
     def text_columns(self) -> list[str]:
         return [name for name in self.trials if name not in (*MODALITIES, "baseline")]
 
+    def parts(self) -> Iterator[tuple[str, "Study"]]:
+        """The studies that these trials come from, in turn and by name. A pool has several."""
+        yield self.name, self
+
     def place(self, trial_id: int) -> str:
         """Where a trial stands in the user's table."""
         return f"{self.table_name}, line {self.lines.iat[trial_id, 0]}"
@@ -174,6 +178,10 @@ class Study(Displayed):
             lines=self.lines[keep].reset_index(drop=True),
             notes=(*self.notes, *left_out),
         )
+
+    def only(self, trial_ids: np.ndarray) -> Self:
+        """Keep these trials, in the order of the table."""
+        return self.take(np.isin(np.arange(len(self)), trial_ids))
 
     def where(self, *given: str | Mapping[str, Any]) -> Self:
         """Keep the trials that meet every condition, such as `age>30` or `{"session": 1}`.

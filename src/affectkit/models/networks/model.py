@@ -262,7 +262,7 @@ class NetworkModel(Model):
 
         scaled = scale(inputs, self.scalers)
         self.rehearsal = {}
-        if self._adversarial and self.task.calibration.kind == "unlabelled":
+        if self._adversarial and self.task.calibration.uses_session:
             kept = np.random.default_rng(seed).permutation(rows)[:REHEARSED_ROWS]
             sample = {name: values[kept] for name, values in scaled.items()}
             self.rehearsal = {"inputs": sample, "labels": labels[kept]}
