@@ -181,7 +181,7 @@ def _renamed(targets: Mapping[str, Target], pairs: Sequence[str]) -> dict[str, T
         for study, target in targets.items()
         for one in (() if target.ordered else target.classes)
     }
-    names = {}
+    names: dict[tuple[str, str], str] = {}
     for pair in pairs if spellings else ():
         old, _, new = (part.strip() for part in pair.partition("="))
         if not new:

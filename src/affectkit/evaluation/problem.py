@@ -17,7 +17,7 @@ from affectkit.models.calibration import uncalibrated_inputs
 from affectkit.models.registry import build_model
 from affectkit.options import TrainOptions
 from affectkit.study.notes import Note
-from affectkit.study.order import PLACE, order_in_time
+from affectkit.study.order import PLACE, known_places
 from affectkit.study.study import Study, name_trials
 from affectkit.study.targets import Target
 from affectkit.study.trace_targets import TraceTarget
@@ -111,9 +111,8 @@ def make_problem(
         rows = features.rows.assign(end_s=features.rows["start_s"] + target.labeller.window_s)
         features = replace(features, rows=rows, notes=(*features.notes, *target.gaps(rows)))
     labels = next(iter(delayed.values())) if delayed else target.of_rows(features.rows)
-    places, has_label = np.full(len(study), np.nan), ~np.isnan(target.labels)
-    places[has_label] = order_in_time(study.take(has_label)).known_places
-    features = replace(features, rows=features.rows.assign(**{PLACE: places[features.trial_ids]}))
+    places = known_places(study, ~np.isnan(target.labels))[features.trial_ids]
+    features = replace(features, rows=features.rows.assign(**{PLACE: places}))
     calibrating = model.task.calibration.choose(features, labels, model.task.categories)
     problem = normalised(Problem(model, features, labels, calibrating, None, delayed), workers)
     wanted = features.rows[~np.isnan(labels)].drop_duplicates("trial_id")

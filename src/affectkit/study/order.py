@@ -41,10 +41,6 @@ class Order(NamedTuple):
     def is_known(self) -> bool:
         return not np.isnan(self.times).any()
 
-    @property
-    def known_places(self) -> np.ndarray:
-        return np.where(np.isnan(self.times), np.nan, self.places)
-
 
 def order_in_time(study: Study) -> Order:
     """Each study of a pool tells the order in its own way."""
@@ -53,6 +49,13 @@ def order_in_time(study: Study) -> Order:
         np.concatenate([times for _, times in timed]),
         np.concatenate([_places(part, times) for part, times in timed]),
     )
+
+
+def known_places(study: Study, chosen: np.ndarray) -> np.ndarray:
+    """The place in time of each `chosen` trial among its person's; NaN where it is not known."""
+    places, order = np.full(len(study), np.nan), order_in_time(study.take(chosen))
+    places[chosen] = np.where(np.isnan(order.times), np.nan, order.places)
+    return places
 
 
 def recording_of(study: Study) -> np.ndarray:
