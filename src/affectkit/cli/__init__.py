@@ -10,6 +10,7 @@ import typer
 
 from affectkit import __version__
 from affectkit.cli import compare, deploy, live, models, studies
+from affectkit.cli.options import OWN_PROCESS
 from affectkit.cli.terminal import errors
 from affectkit.errors import InputError
 from affectkit.public import speaking_shell
@@ -66,7 +67,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("affectkit").setLevel(logging.INFO)
     try:
-        app()
+        app(obj=OWN_PROCESS)
     except (InputError, OSError) as error:
         errors.print(f"Error: {error}", style="red")
         raise SystemExit(2) from None

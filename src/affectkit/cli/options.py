@@ -1,14 +1,18 @@
 """Arguments that several commands share."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from affectkit.cli.terminal import progress_bar
 from affectkit.keywords import COMPUTING, About, described, flag_of
+
+# Says that the command is the whole program, and not called from another one.
+OWN_PROCESS = "own process"
 
 Study = Annotated[Path, Argument(help="A table of trials, or its folder.", show_default=False)]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` saved.")]
@@ -33,22 +37,33 @@ def shared(*groups: Any) -> Callable[[Callable[..., None]], Callable[..., None]]
         keywords["no_cache"] = bool, About("Keep nothing between runs.", COMPUTING)
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        def run(**arguments: Any) -> None:
+        def run(context: Context, **arguments: Any) -> None:
             typed = {name: one for name in keywords if (one := arguments.pop(name)) is not None}
             if typed.pop("no_cache", False):
                 typed["cache"] = False
+            if context.obj == OWN_PROCESS and "jobs" in keywords and "cluster" not in typed:
+                context.with_resource(_standby(typed.get("jobs")))
             command(**arguments, **typed, **progress)
 
         *own, _ = signature(command).parameters.values()
+        first, _ = signature(run).parameters.values()
         added = [
             Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=_option(name, *one))
             for name, one in keywords.items()
         ]
         run.__name__, run.__doc__ = command.__name__, command.__doc__
-        run.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+        run.__signature__ = Signature([first, *own, *added])  # type: ignore[attr-defined]
         return run
 
     return decorate
+
+
+def _standby(jobs: int | None) -> AbstractContextManager[None]:
+    """Start processes now, so that they load their libraries while this one does."""
+    from affectkit.workers import Workers
+    from affectkit.workers.standby import standing_by
+
+    return standing_by(Workers(jobs).count - 1, "affectkit.features.extraction")
 
 
 def _option(name: str, kind: Any, about: About) -> Any:

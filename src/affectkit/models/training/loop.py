@@ -17,7 +17,7 @@ from affectkit.models.training.device import in_passes
 from affectkit.models.training.objective import Objective, task_loss
 from affectkit.models.training.optimizer import FusedOptimizer
 from affectkit.models.training.settings import TrainingSettings
-from affectkit.workers import keep_freed_memory
+from affectkit.workers.process import keep_freed_memory
 
 LONG_RUN_S = 120
 TIMED_STEPS = 9

@@ -1,24 +1,22 @@
 """Run independent jobs on local cores or on a Dask cluster, through one interface."""
 
 import logging
-import multiprocessing
 import os
 import pickle
-import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
-import numpy as np
 from joblib import Parallel, cpu_count, delayed, parallel_config
-from threadpoolctl import ThreadpoolController
 
 from affectkit.errors import InputError, require
+from affectkit.workers.process import end_with, one_blas_thread, run_job
+from affectkit.workers.standby import in_batches
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -26,7 +24,6 @@ Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 CONNECT_S = 10
 PATIENCE_S = 3.0
-WATCH_S = 0.5
 IN_PROCESSES: dict[str, Any] = {"backend": "loky", "inner_max_num_threads": 1}
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -61,8 +58,9 @@ class Workers:
     ) -> Iterator[Result]:
         """Yield `work(job)` in order.
 
-        Threads start at once and share memory, so they are the default. Ask for `processes` where
-        the work is long and holds the interpreter's lock, or draws from a global random generator.
+        Threads start at once and share memory, so they are the default; a command's `standby`
+        processes join them. Ask for `processes` where the work is long and holds the interpreter's
+        lock, or draws from a global random generator.
         Every job gets one BLAS thread, so that results do not depend on the number of cores.
         """
         if jobs:
@@ -70,13 +68,18 @@ class Workers:
             yield from self.progress(run(work, jobs, processes), len(jobs), label)
 
     def _locally(self, work: Callable, jobs: Sequence[Any], processes: bool) -> Iterator[Any]:
+        count = min(self.count, len(jobs))
         backend: dict[str, Any] = {"backend": "threading"}
         if processes:
-            backend = IN_PROCESSES | {"initializer": _end_with, "initargs": (os.getpid(),)}
-        with _one_thread():
+            backend = IN_PROCESSES | {"initializer": end_with, "initargs": (os.getpid(),)}
+        with one_blas_thread():
             with parallel_config(**backend):
-                parallel = Parallel(min(self.count, len(jobs)), return_as="generator")
-            yield from parallel(delayed(_work)(work, job) for job in jobs)
+                parallel = Parallel(count, return_as="generator")
+            if processes or count == 1:
+                yield from parallel(delayed(run_job)(work, job) for job in jobs)
+            else:
+                run, batches = in_batches(work, jobs)
+                yield from chain.from_iterable(parallel(map(delayed(run), batches)))
 
     def _on_cluster(self, work: Callable, jobs: Sequence[Any], alone: bool) -> Iterator[Any]:
         # joblib's Dask backend would run the jobs here whenever the cluster has only one worker.
@@ -104,16 +107,6 @@ class Workers:
         return stack.enter_context(client)
 
 
-def _one_thread() -> AbstractContextManager:
-    return _thread_pools(len(sys.modules)).limit(limits=1)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Searching the loaded libraries is slow, and only an import can add one."""
-    return ThreadpoolController()
-
-
 def _result(future: Any, client: Any) -> Any:
     """Wait as long as it takes, since a batch queue may start workers hours later."""
     told = False
@@ -132,35 +125,6 @@ def _result(future: Any, client: Any) -> Any:
             return future.result()
 
 
-def _end_with(parent: int) -> None:
-    """End this worker once its parent has gone, which after `kill -9` cannot tell it to."""
-
-    def watch() -> None:
-        # Windows keeps a dead parent's id, and gives a handle to wait on instead.
-        if os.name == "nt" and (process := multiprocessing.parent_process()):
-            process.join()
-        else:
-            while os.getppid() == parent:
-                time.sleep(WATCH_S)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 def _unpack_and_work(work: Callable, job: bytes, alone: bool) -> Any:
-    with _ONE_AT_A_TIME if alone else nullcontext(), _one_thread():
-        return _work(work, pickle.loads(job))
-
-
-def _work(work: Callable, job: Any) -> Any:
-    keep_freed_memory()
-    return work(job)
-
-
-@cache
-def keep_freed_memory() -> None:
-    """Make glibc keep freed memory, which saves page faults when the next array is made.
-
-    glibc holds on to twice the largest block that it has seen freed, up to 32 MiB (see mallopt).
-    """
-    np.empty(31 * 2**20, dtype=np.uint8)
+    with _ONE_AT_A_TIME if alone else nullcontext(), one_blas_thread():
+        return run_job(work, pickle.loads(job))
