@@ -156,8 +156,7 @@ def _values_of(study: Study, column: Column) -> np.ndarray:
 
 def _codes_the_label(values: np.ndarray, column: Column, target: Target) -> bool:
     """Whether the column's values repeat, and each goes with one label."""
-    pairs = np.c_[values, target.labels]
-    pairs = pairs[~np.isnan(pairs).any(axis=1)]
+    pairs = np.column_stack([values, target.labels])[~np.isnan(values + target.labels)]
     distinct = len(np.unique(pairs[:, 0]))
     # A measure such as brightness identifies each stimulus, but is no recoding of the label.
     if LEVELS[column.block] != "row" and not column.categories and distinct > len(target.classes):

@@ -64,8 +64,9 @@ def describe_column(study: Study, name: str) -> Column:
 def _block_of(study: Study, name: str) -> str:
     if re.match(r"AU\d", name, flags=re.IGNORECASE):
         return "action_units"
+    cells = study.trials[name].array
     for key, block in (("subject", "person_columns"), ("stimulus", "stimulus_columns")):
-        if _has_one_value_each(study.trials[name].array, study.trials[key].array):
+        if _has_one_value_each(cells, study.trials[key].array):
             return block
     return "trial_columns"
 

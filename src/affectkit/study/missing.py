@@ -102,8 +102,11 @@ def how_to_declare(column: str, code: str, true_range: str = "") -> str:
 def checked_numbers(study: Study, column: str, *, are_ratings: bool = False) -> np.ndarray:
     """Read a column as numbers, refusing one that is far more likely a code or a slip."""
     numbers = study.numbers(column)
-    counted = ~np.isnan(numbers) & ~(study.trials["baseline"].to_numpy() & are_ratings)
-    values, people = numbers[counted], study.trials["subject"].to_numpy()[counted]
+    counted = ~np.isnan(numbers)
+    if are_ratings:
+        counted &= ~study.trials["baseline"].to_numpy()
+        people = study.trials["subject"].to_numpy()[counted]
+    values = numbers[counted]
     if not len(values) or _entries(study, "scales", column):  # A scale has vouched for them.
         return numbers
     if (odd := likely_code(values)) is not None:

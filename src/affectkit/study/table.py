@@ -140,8 +140,10 @@ def _as_text(table: pd.DataFrame, name: str) -> pd.DataFrame:
 def _tidied(columns: list[pd.Series]) -> Any:
     """The columns' cells as trimmed text, end to end in one array."""
     text = pd.concat([pd.Series([], dtype=str), *map(_spelt, columns)], ignore_index=True)
-    text = text.fillna("").astype(str).str.replace(INVISIBLE, "", regex=True)
-    return text.str.strip().str.normalize("NFC").array
+    text = text.fillna("").astype(str)
+    if text.str.contains(r"[^\x00-\x7f]").any():  # Normalising takes a call for each cell.
+        text = text.str.replace(INVISIBLE, "", regex=True).str.normalize("NFC")
+    return text.str.strip().array
 
 
 def _spelt(cells: pd.Series) -> pd.Series:
