@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -202,12 +202,20 @@ def _layout(study: Study) -> list[str]:
     return lines
 
 
-def _figure_text(name: str, value: float | str) -> str:
-    """A figure of `Extractor.quality` in words.
+def _figures(quality: Mapping[str, float | str]) -> list[str]:
+    """The figures of `Extractor.quality` in words.
 
-    >>> _figure_text("skin_usable_percent", 81.234)
-    'skin usable: 81.2 %'
+    >>> _figures({"skin_usable_percent": 81.234, "mains_hz": 0.0, "mains_uv": 0.0})
+    ['skin usable: 81.2 %', 'mains hum: none found']
     """
+    figures = dict(quality)
+    if "mains_hz" in figures:
+        hz, uv = figures.pop("mains_hz"), figures.pop("mains_uv")
+        figures["mains_hum"] = f"{uv:.1f} µV at {hz:g} Hz" if hz else "none found"
+    return [_figure_text(name, value) for name, value in figures.items() if value != ""]
+
+
+def _figure_text(name: str, value: float | str) -> str:
     words = name.split("_")
     unit = UNITS[words.pop()] if words[1:] and words[-1] in UNITS else ""
     text = value if isinstance(value, str) else f"{value:{'.3g' if abs(value) < 100 else '.0f'}}"
@@ -217,7 +225,7 @@ def _figure_text(name: str, value: float | str) -> str:
 @cache
 def _templates() -> Environment:
     environment = templates()
-    environment.filters |= {"level": level, "reasons": _reasons, "figure_text": _figure_text}
+    environment.filters |= {"level": level, "reasons": _reasons, "figures": _figures}
     environment.globals |= {"levels": LEVELS}
     return environment
 
