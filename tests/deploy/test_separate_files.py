@@ -11,12 +11,13 @@ from affectkit.study.config import Config
 DATE_S = 1.7e9
 
 
-def write(folder, name, start_s, length_s, marker_s=None):
+def write(folder, name, start_s, length_s, marker_s=None, label="go"):
     time_s = np.arange(length_s * 100) / 100
     values = np.random.default_rng(0).normal(5, 1, len(time_s))
     columns = {"eeg": ["Fz", "Cz", "Pz"], "gaze": ["x_deg", "y_deg"], "face": ["AU12_r"]}[name]
     table = pd.DataFrame({"time": start_s + time_s, **dict.fromkeys(columns, values)})
-    table = table.assign(marker=np.where(time_s == marker_s, "go", "")) if marker_s else table
+    if marker_s:
+        table["marker"] = np.where(np.isin(time_s, marker_s), label, "")
     table.to_csv(folder / f"{name}.csv", index=False)
     return folder / f"{name}.csv"
 
@@ -57,9 +58,9 @@ def test_files_of_other_lengths_or_days_are_refused_until_their_start_is_given(t
     assert spans(files, whole_trials=True)[:, 0].tolist() == [0, 0]
 
 
-def read_table(folder, eeg, gaze, **columns):
+def read_table(folder, eeg, gaze, config=None, **columns):
     files = {"eeg": write(folder, "eeg", *eeg), "gaze": write(folder, "gaze", *gaze)}
-    return ak.read_study(pd.DataFrame({"subject": "p", "duration": 2, **files, **columns}))
+    return ak.read_study(pd.DataFrame({"subject": "p", "duration": 2, **files, **columns}), config)
 
 
 @pytest.mark.parametrize(
@@ -84,10 +85,74 @@ def test_a_tables_own_onsets_overrule_the_files(tmp_path):
     assert study.spans("gaze")[0].tolist() == [7, 10]
 
 
-def test_dates_that_do_not_fit_leave_a_table_as_it_is_with_a_note(tmp_path):
-    study = read_table(tmp_path, (DATE_S, 20), (DATE_S + 86_400, 15), onset=[7, 10])
+UNEVEN_S = np.array([4, 5, 7, 11, 13, 16, 17])
+
+
+@pytest.mark.parametrize(
+    ("eeg", "gaze", "cause"),
+    [
+        ((DATE_S, 20), (DATE_S + 86_400, 15), "do not overlap"),
+        ((0, 20, [2, 8, 13]), (0, 15, [1, 3, 11]), "same intervals"),
+        ((0, 20, [2, 8, 13]), (0, 20, [1, 3, 11]), "same intervals"),
+        ((0, 20, [2, 6, 10, 14]), (0, 15, [3, 7, 11]), "more than one way"),
+        ((0, 20, [*UNEVEN_S]), (0, 15, [*UNEVEN_S - 3], "clip_on"), "other names"),
+    ],
+)
+def test_files_that_deny_a_common_start_are_refused_until_it_is_stated(tmp_path, eeg, gaze, cause):
+    with pytest.raises(ak.InputError, match=f"gaze.csv.*{cause}.*stream_starts_s = {{gaze = 0}}"):
+        read_table(tmp_path, eeg, gaze, onset=[7, 10])
+    for remedy in (
+        {"config": {"markers": {"stream_starts_s": {"gaze": 0}}}},
+        {"gaze_onset": [7, 10]},
+    ):
+        study = read_table(tmp_path, eeg, gaze, onset=[7, 10], **remedy)
+        assert study.spans("gaze")[0].tolist() == [7, 10]
+
+
+def test_markers_in_one_rhythm_line_files_up_once_they_are_declared_the_same(tmp_path):
+    eeg, gaze = (0, 20, [*UNEVEN_S]), (0, 15, [*UNEVEN_S - 3], "clip_on")
+    study = read_table(tmp_path, eeg, gaze, {"markers": {"same": {"clip_on": "go"}}}, onset=[7, 10])
+    np.testing.assert_allclose(study.spans("gaze")[0], [4, 7], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("eeg", "gaze"),
+    [
+        ((0, 20, [2, 6, 10, 14]), (0, 15, [2, 6, 10])),
+        ((0, 20, [2, 14]), (0, 15, [2, 14.2])),
+        ((0, 20, [*UNEVEN_S]), (0, 23, [*UNEVEN_S], "clip_on")),
+        ((0, 20, [*UNEVEN_S]), (0, 15, [1, 3, 6, 8, 12, 14], "click")),
+    ],
+)
+def test_markers_that_meet_or_tell_nothing_leave_the_onsets_as_they_are(tmp_path, eeg, gaze):
+    assert read_table(tmp_path, eeg, gaze, onset=[7, 10]).spans("gaze")[0].tolist() == [7, 10]
+
+
+def test_one_streams_own_onsets_leave_another_to_be_lined_up(tmp_path):
+    face = write(tmp_path, "face", DATE_S + 5, 15)
+    columns = {"onset": [7, 10], "gaze_onset": [1, 4], "face": face}
+    study = read_table(tmp_path, (DATE_S, 20), (0, 15), **columns)
+    onsets_s = [study.spans(name)[0] for name in ("gaze", "face")]
+    np.testing.assert_allclose(onsets_s, [[1, 4], [2, 5]], atol=0.01)
+
+
+def test_a_gap_among_a_streams_own_onsets_is_refused(tmp_path):
+    with pytest.raises(ak.InputError, match="'gaze_onset' is empty"):
+        read_table(tmp_path, (0, 20), (0, 15), onset=[7, 10], gaze_onset=[1, None])
+    study = read_table(tmp_path, (0, 20), (0, 15), onset=[7, 10], gaze_onset=[7, None])
     assert study.spans("gaze")[0].tolist() == [7, 10]
-    assert any("start together. They do not overlap" in note.text for note in study.notes)
+
+
+def test_no_stated_start_is_ignored(tmp_path):
+    def onsets_s(**starts_s):
+        config = {"markers": {"stream_starts_s": starts_s}}
+        return read_table(tmp_path, (0, 20), (0, 20), config, onset=[7, 10]).spans("gaze")[0]
+
+    with pytest.raises(ak.InputError, match="one of the streams"):
+        onsets_s(eyes=3)
+    with pytest.raises(ak.InputError, match=r"stream_starts_s = \{gaze = -3\}"):
+        onsets_s(eeg=3)
+    assert onsets_s(gaze=-3).tolist() == onsets_s(eeg=5, gaze=2).tolist() == [10, 13]
 
 
 def test_a_rest_without_markers_does_not_hide_those_of_the_trials(tmp_path):

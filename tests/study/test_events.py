@@ -102,6 +102,16 @@ def test_epochs_are_trials_from_a_file_or_from_memory(tmp_path):
         assert samples_of(study, 1) == approx(epochs.get_data()[1] * 1e6, abs=1e-4)
 
 
+def test_a_files_metadata_keeps_columns_whose_names_are_taken(tmp_path):
+    epochs = mne_epochs()
+    epochs.metadata = epochs.metadata.assign(condition=[*"abb"], face=["ann", "bo", "ann"])
+    epochs.save(tmp_path / "p01-epo.fif", verbose="error")
+    study = read_study(tmp_path / "p01-epo.fif")
+    first = study.trials.loc[0, ["condition", "metadata_condition", "metadata_face"]]
+    assert first.tolist() == ["sad", "a", "ann"]
+    assert "now called metadata_condition, metadata_face" in texts(study)
+
+
 def test_a_column_picks_epochs_of_an_array(tmp_path):
     samples = mne_epochs().get_data() * 1e6
     np.save(tmp_path / "a.npy", samples)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,16 +17,19 @@ from affectkit.modalities import MODALITIES, timed_modalities
 from affectkit.study.config import Config
 from affectkit.study.markers import MarkerOptions
 from affectkit.study.notes import Note
-from affectkit.study.rows import LEFT_OUT, ROUNDING_S, Row, are_timed, own_onsets
+from affectkit.study.rows import LEFT_OUT, ROUNDING_S, Row, has_times
 from affectkit.study.sources import Outline, Part, Source, outline
 from affectkit.study.sync import (
     JITTER_S,
     ClockMap,
     Link,
+    NoClockFits,
     by_time_stamps,
     link_by_markers,
     link_by_start,
+    markers_meet,
     share_markers,
+    share_rhythm,
 )
 from affectkit.study.wall_clocks import (
     are_cut_alike,
@@ -48,21 +52,37 @@ class Aligner:
 
     def unasked(self, rows: Sequence[Row]) -> list[Row]:
         """Where a table gives no stream its own onsets, go by what the files show."""
-        if len(self.sources) < 2 or are_timed(rows):
+        if len(self.sources) < 2:
             return list(rows)
         leader = next(iter(self.sources))
         rows, streams = self._by_wall_clocks(rows)
-        for pair in self.linked_pairs():
-            _, name = pair
-            try:
+        for pair in self.marked_or_dated_pairs():
+            if self._are_linked(pair):
                 streams |= pair if self._lie_apart(pair) else {}
-            except InputError as error:
-                text = f"The {leader} and {name} streams were taken to start together. {error}"
-                self._note(text, name)
+            else:
+                self._refuse_shifted_rhythm(pair)
         return self.synchronised(rows, streams, leader)
 
-    def linked_pairs(self) -> Iterator[dict[str, Outline]]:
-        """The leading stream with each file that its markers or dates could line up.
+    def without_timed(self, rows: Sequence[Row]) -> Self:
+        """Leave out the streams to which the table gives onsets of their own.
+
+        The others are found by `onset`, which must then be a time in the leading stream.
+        """
+        leader = next(iter(self.sources))
+        timed = {name for name in self.sources if has_times(rows, f"{name}_onset")}
+        if timed and (leader in timed or not has_times(rows, "onset")):
+            timed = set(self.sources) - {leader}
+        return replace(self, sources={k: v for k, v in self.sources.items() if k not in timed})
+
+    def has_evidence(self) -> bool:
+        """Whether the files themselves tell how they lie against each other."""
+        return any(
+            self._are_linked(pair) or share_rhythm(*pair.values())
+            for pair in self.marked_or_dated_pairs()
+        )
+
+    def marked_or_dated_pairs(self) -> Iterator[dict[str, Outline]]:
+        """The leading stream with each file that markers or dates could line up.
 
         A dated wearable has a rule of its own, and a benchmark's reader knows its clocks.
         """
@@ -77,8 +97,20 @@ class Aligner:
                 by_markers = leading.markers and MODALITIES[name].has_markers
                 # Otherwise reading the other file would take time, and tell nothing.
                 if by_markers or (are_dated(leading) and may_be_dated(other)):
-                    pair = {leader: leading, name: self.rough_outline(name)}
-                    yield from [pair] if self._are_linked(pair) else []
+                    yield {leader: leading, name: self.rough_outline(name)}
+
+    def _refuse_shifted_rhythm(self, pair: Mapping[str, Outline]) -> None:
+        """Markers of other names may be the same events, or each come a fixed time before them."""
+        (leader, leading), (name, other) = pair.items()
+        if are_cut_alike(leading, other) or markers_meet(leading, other, self.options):
+            return
+        if share_rhythm(leading, other):
+            raise InputError(
+                f"{file_names(self.sources, *pair)}: their markers come at the same intervals, but "
+                "at other seconds and under other names. Under [markers] in study.toml, say which "
+                'are the same event (same = {clip_on = "S 1"}). '
+                + _how_to_state_start(leader, name)
+            )
 
     def _by_wall_clocks(self, rows: Sequence[Row]) -> tuple[Sequence[Row], dict[str, Outline]]:
         """A wearable starts when it is put on. Gives the rows, and the streams to line up."""
@@ -120,7 +152,7 @@ class Aligner:
         Files with nothing to line them up may differ in length by the share `slack`.
         """
         paths = {source.path for source in self.sources.values()}
-        is_told = self.options.trials or self.needs_sync([row])
+        is_told = self.options.trials or self.needs_sync
         if len(paths) < 2 or is_told or any(path.suffix.lower() in PICTURES for path in paths):
             return row
         try:
@@ -132,6 +164,7 @@ class Aligner:
             leading, other = streams[leader], streams[name]
             if self._are_linked({leader: leading, name: other}):
                 continue
+            self._refuse_shifted_rhythm({leader: leading, name: other})
             if not are_equally_long(leading, other, slack):
                 raise InputError(
                     f"{file_names(self.sources, leader, name)} last {leading.duration_s:.0f} and "
@@ -149,20 +182,27 @@ class Aligner:
 
     def _are_cut_alike(self, pair: Mapping[str, Outline]) -> bool:
         """Devices that are started and stopped in turn leave equally long files too."""
-        is_alike = are_cut_alike(*pair.values())
-        with suppress(InputError):  # Markers that do not pair say nothing against it.
-            return is_alike and not (self._share_markers(pair) and self._lie_apart(pair))
-        return True
+        return are_cut_alike(*pair.values()) and not (
+            self._share_markers(pair) and self._lie_apart(pair)
+        )
 
     def _share_markers(self, pair: Mapping[str, Outline]) -> bool:
         leading, other = pair.values()
         return share_markers(leading, other, self.options)
 
     def _lie_apart(self, pair: Mapping[str, Outline]) -> bool:
-        """Whether the same second of two files is ever a clearly different moment."""
+        """Whether the same second of two files is ever a clearly different moment.
+
+        Markers or dates that fit no clock say so too, and lining them up will be refused.
+        """
+        try:
+            links = self._links(pair)
+        except InputError:
+            leading, other = pair.values()
+            return not markers_meet(leading, other, self.options)
         return any(
             abs(link.clock.at(at_s) - at_s) > JITTER_S
-            for link in self._links(pair)
+            for link in links
             for at_s in (link.start_s, link.stop_s)
         )
 
@@ -178,8 +218,9 @@ class Aligner:
             self._outlines[name] = outline(source, name, self.config)
         return self._outlines[name]
 
-    def needs_sync(self, rows: Sequence[Row]) -> bool:
-        if len(self.sources) < 2 or are_timed(rows):
+    @property
+    def needs_sync(self) -> bool:
+        if len(self.sources) < 2:
             return False
         in_one_file = len({source.path for source in self.sources.values()}) < len(self.sources)
         is_xdf = any(map(_is_xdf, self.sources.values()))
@@ -206,7 +247,10 @@ class Aligner:
 
     def _shared_links(self, streams: Mapping[str, Outline], leader: str, name: str) -> list[Link]:
         with error_context(file_names(self.sources, leader, name)):
-            links = self._links({one: streams[one] for one in (leader, name)})
+            try:
+                links = self._links({one: streams[one] for one in (leader, name)})
+            except NoClockFits as error:
+                raise InputError(f"{error} {_how_to_state_start(leader, name)}") from None
         for basis in dict.fromkeys(link.clock.basis for link in links):
             self._note(f"The {leader} and {name} streams were lined up by {basis}.", name)
         if len(links) < len(streams[leader].parts()) * len(streams[name].parts()):
@@ -218,8 +262,10 @@ class Aligner:
         return [link for link in links if link.start_s < link.stop_s] or links
 
     def _links(self, pair: Mapping[str, Outline]) -> list[Link]:
-        (_, leading), (name, other) = pair.items()
-        if (start_s := self.options.stream_starts_s.get(name)) is not None:
+        (leader, leading), (name, other) = pair.items()
+        starts_s = self.options.stream_starts_s
+        if name in starts_s:
+            start_s = starts_s[name] - starts_s.get(leader, 0)
             clock = ClockMap(-start_s, 1.0, "`stream_starts_s`")
             return link_by_start(clock, leading, other, start_s)
         is_one_file = leading.source.path == other.source.path
@@ -228,6 +274,12 @@ class Aligner:
         by_markers = not is_one_file and not self._goes_by_date(pair)
         if by_markers and (links := link_by_markers(leading, other, self.options)):
             return links
+        if starts_s.get(leader) and not (is_one_file or are_dated(leading, other)):
+            raise InputError(
+                f"`stream_starts_s` names the {leader} stream, in whose seconds the others are "
+                f"timed. Under [markers] in study.toml, say when the {name} stream began, as in "
+                f"stream_starts_s = {{{name} = {-starts_s[leader]:g}}}."
+            )
         return link_by_start(by_time_stamps(*in_one_zone(pair, self.config)), leading, other)
 
     def _goes_by_date(self, pair: Mapping[str, Outline]) -> bool:
@@ -269,6 +321,14 @@ def file_names(sources: Mapping[str, Source], *streams: str) -> str:
     return " and ".join(dict.fromkeys(str(sources[name]) for name in streams))
 
 
+def _how_to_state_start(leader: str, name: str) -> str:
+    return (
+        f"If you know at which second of the {leader} stream the {name} stream began, give it "
+        f"under [markers] in study.toml, as in stream_starts_s = {{{name} = 0}}; or add a column "
+        f"{name}_onset."
+    )
+
+
 def may_need_alignment(trials: pd.DataFrame, config: Config) -> bool:
     """Whether any row may hold streams that are lined up without being asked for."""
     others = [trials[name].dropna() for name in timed_modalities()[1:] if name in trials]
@@ -282,14 +342,15 @@ def may_need_alignment(trials: pd.DataFrame, config: Config) -> bool:
     first = files[~trials.duplicated(["subject", "session", "baseline"]).to_numpy()]
     sets = dict.fromkeys(tuple(row.dropna().items()) for _, row in first.iterrows())
     aligners = (Aligner(config, MarkerOptions(), dict(one), []) for one in sets)
-    return any(any(one.linked_pairs()) for one in aligners)
+    return any(one.has_evidence() for one in aligners)
 
 
 def _without_own_onsets(trials: pd.DataFrame) -> pd.DataFrame:
-    """The rows that have several streams, and give none of them an onset of its own."""
-    files = trials[[name for name in timed_modalities() if name in trials]]
-    onsets = trials[[name for name in own_onsets() if name in trials]].replace("", np.nan)
-    return trials[(files.notna().sum(axis=1) > 1) & onsets.isna().all(axis=1)]
+    """The rows with several streams that `onset` has to serve, and only those streams."""
+    names = [name for name in timed_modalities() if name in trials]
+    onsets = trials.reindex(columns=[f"{name}_onset" for name in names]).replace("", np.nan)
+    files = trials[names].where(onsets.isna().to_numpy())
+    return trials.assign(**files)[(files.notna().sum(axis=1) > 1).to_numpy()]
 
 
 def _are_plain(*sources: Source) -> bool:

@@ -1,7 +1,7 @@
 """Files and objects of epochs, in which each epoch is a trial."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from affectkit.modalities import timed_modalities
 from affectkit.signals.recording import Marker, Recording
 from affectkit.study.config import Config
 from affectkit.study.markers import MarkerOptions, describe_markers, first_match
+from affectkit.study.notes import Note
 from affectkit.study.sources import Source
 from affectkit.study.study import timing_columns
 
@@ -50,12 +51,17 @@ def one_epoch(source: Source | None, number: str) -> Source | None:
     return Source(source.path, number, read_epoch_parts)
 
 
-def without_clashes(metadata: pd.DataFrame) -> pd.DataFrame:
+def without_clashes(metadata: pd.DataFrame, *also: str) -> pd.DataFrame:
     """Rename columns such as `face` or `onset`, which here tell of the stimulus and no file."""
-    taken = {*timing_columns(), *timed_modalities()}
+    taken = {*timing_columns(), *timed_modalities(), *map(str.casefold, also)}
     return metadata.rename(
         columns=lambda one: f"{RENAMED}{one}" if str(one).casefold() in taken else one
     )
+
+
+def renaming_notes(columns: Iterable[Any]) -> list[Note]:
+    renamed = listed(name for name in columns if str(name).startswith(RENAMED))
+    return [Note(f"Columns whose names we reserve are now called {renamed}.")] if renamed else []
 
 
 def epoch_rows(source: Source, config: Config, options: MarkerOptions) -> list[dict[str, Any]]:
@@ -70,6 +76,7 @@ def epoch_rows(source: Source, config: Config, options: MarkerOptions) -> list[d
         from affectkit.io.eeg.mne_formats import epoch_metadata
 
         metadata = epoch_metadata(source.path)
+        metadata = None if metadata is None else without_clashes(metadata, options.column)
         epochs = {
             Source(source.path, part, read_epoch_parts): epoch
             for part, epoch in read_epoch_parts(source.path, config).items()

@@ -14,7 +14,7 @@ from affectkit.signals.recording import Marker
 from affectkit.study.alignment import Aligner, file_names, may_need_alignment
 from affectkit.study.bids import read_events
 from affectkit.study.config import Config
-from affectkit.study.epochs import epoch_rows, holds_epochs
+from affectkit.study.epochs import epoch_rows, holds_epochs, renaming_notes
 from affectkit.study.markers import (
     SHORTEST_TRIAL_S,
     MarkerOptions,
@@ -48,10 +48,13 @@ class Cutter:
         aligner = Aligner(self.config, self.options, self.sources, self.notes)
         if self.options.trials and any(map(has_onset, rows)):
             self._refuse_half_timed(rows, aligner)
-        if not by_markers and not aligner.needs_sync(rows):
+        aligner = aligner.without_timed(rows)
+        if not by_markers and not aligner.needs_sync:
             return aligner.unasked(rows)
         try:
-            streams = {name: outline(one, name, self.config) for name, one in self.sources.items()}
+            streams = {
+                name: outline(one, name, self.config) for name, one in aligner.sources.items()
+            }
         except HoldsEpochs:
             return self._epochs(rows)
         leader = next(iter(streams))
@@ -81,7 +84,9 @@ class Cutter:
         with error_context(file_names(self.sources, "eeg")):
             if len(rows) > 1:
                 raise InputError("Several rows name this file of epochs. Add a column `epoch`.")
-            return _numbered(rows[0], epoch_rows(self.sources["eeg"], self.config, self.options))
+            trials = epoch_rows(self.sources["eeg"], self.config, self.options)
+        self.notes.extend(renaming_notes(trials[0]))
+        return _numbered(rows[0], trials)
 
     def _by_markers(self, rows: Sequence[Row], stream: Outline) -> list[Row]:
         not_marks = self.config.table("eeg", EEGOptions).not_marks

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from affectkit.errors import InputError, listed
 from affectkit.io.markers import PULSE_S
+from affectkit.modalities import timed_modalities
 from affectkit.signals.recording import Marker
 
 SHORTEST_TRIAL_S = PULSE_S  # A shorter marker is a trigger pulse, not the length of a trial.
@@ -22,6 +23,12 @@ def _as_list(value: Any) -> Any:
 
 def _as_names(value: Any) -> Any:
     return value if isinstance(value, dict) else dict.fromkeys(_as_list(value), "")
+
+
+def _timed_modality(name: str) -> str:
+    if name not in timed_modalities():
+        raise ValueError(f"name one of the streams {listed(timed_modalities())}")
+    return name
 
 
 Labels = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
@@ -52,7 +59,7 @@ class MarkerOptions(BaseModel):
     """The markers by which streams are lined up; by default, all that they share."""
     same: dict[str, str] = {}
     """Other spellings of a marker, as in another device's file, and the marker that they mean."""
-    stream_starts_s: dict[str, float] = {}
+    stream_starts_s: dict[Annotated[str, AfterValidator(_timed_modality)], float] = {}
     """For a stream without markers or time stamps: when it began, on the markers' clock."""
 
     def respelt(self, markers: Iterable[Marker]) -> list[Marker]:

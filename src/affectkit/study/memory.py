@@ -13,7 +13,7 @@ from affectkit.errors import InputError, error_context, listed
 from affectkit.io.memory import is_epochs, is_raw
 from affectkit.modalities import MODALITIES
 from affectkit.study.config import Config
-from affectkit.study.epochs import RENAMED, Epochs, epoch_rows, without_clashes
+from affectkit.study.epochs import RENAMED, Epochs, epoch_rows, renaming_notes, without_clashes
 from affectkit.study.markers import MarkerOptions, describe_markers, lasting_labels
 from affectkit.study.notes import Note
 from affectkit.study.rows import Row
@@ -73,8 +73,7 @@ def study_in_memory(
         config = _with_marked_trials(table, config, notes)
     is_ordered = all(is_epochs(signals.get("eeg")) for _, signals in items)
     table = _with_trial_names(table.drop(columns=RECORDING), is_ordered)
-    if renamed := [name for name in table if str(name).startswith(RENAMED)]:
-        notes.append(Note(f"Columns whose names we reserve are now called {listed(renamed)}."))
+    notes += renaming_notes(table)
     return build_study(table.set_axis(range(1, len(table) + 1)), config, NAME, notes=notes)
 
 

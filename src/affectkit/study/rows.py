@@ -13,13 +13,9 @@ ROUNDING_S = 0.01
 LINE, LEFT_OUT = "(line)", "(left out)"
 
 
-def are_timed(rows: Sequence[Row]) -> bool:
-    return any(not pd.isna(row.get(key)) for row in rows for key in own_onsets())
+def has_times(rows: Sequence[Row], *columns: str) -> bool:
+    return any(not pd.isna(row.get(column)) for row in rows for column in columns)
 
 
 def has_onset(row: Row) -> bool:
-    return any(not pd.isna(value) for key, value in row.items() if key in ("onset", *own_onsets()))
-
-
-def own_onsets() -> list[str]:
-    return [f"{name}_onset" for name in timed_modalities()]
+    return has_times([row], "onset", *(f"{name}_onset" for name in timed_modalities()))

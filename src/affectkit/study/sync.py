@@ -16,7 +16,13 @@ MOST_DRIFT = 2e-3  # Quartz clocks differ by 1e-4 at most; rounded frame rates b
 SHORTEST_DRIFT_S = 20  # Over a shorter span, drift cannot be told from jitter.
 ANCHORS = 8  # How many markers are tried as the first pair.
 MOST_MARKERS = 400  # More would cost memory, and add no precision that matters.
+_MEETING_S = 0.25  # Markers this near bear out a common start, even if they fit no clock.
+_FEWEST_IN_RHYTHM, _MOST_IN_RHYTHM = 6, 80  # Fewer could match by chance; more add only cost.
 _MOST_OVERLAP_S = 1  # Allows for drift in a part whose clock was fitted without it.
+
+
+class NoClockFits(InputError):
+    """The files cannot be lined up by what they hold, so the user has to say when one began."""
 
 
 class ClockMap(NamedTuple):
@@ -109,22 +115,51 @@ def share_markers(leading: Outline, other: Outline, options: MarkerOptions) -> b
     return bool(first & second)
 
 
+def markers_meet(leading: Outline, other: Outline, options: MarkerOptions) -> bool:
+    """Whether most markers fall on the same second in both files, as if they began together."""
+    fewer, more = sorted(
+        _shared(_sync_markers(leading, options), _sync_markers(other, options)), key=len
+    )
+    keys, other_keys = _keys(fewer), _keys(more)
+    other_s, by_label = np.array([one.time_s for one in more]), bool(set(keys) & set(other_keys))
+    met = sum(
+        np.abs((other_s[other_keys == key] if by_label else other_s) - one.time_s).min()
+        <= _MEETING_S
+        for one, key in zip(fewer, keys, strict=True)
+    )
+    return met > len(fewer) / 2 and (by_label or met >= _FEWEST_IN_RHYTHM)
+
+
+def share_rhythm(leading: Outline, other: Outline) -> bool:
+    """Whether nearly all markers of one file come at the intervals of the other's, by any name."""
+    fewer_s, more_s = sorted(
+        (np.unique([marker.time_s for marker in one.markers]) for one in (leading, other)), key=len
+    )
+    # Among many more markers, any few would find partners.
+    if len(fewer_s) < _FEWEST_IN_RHYTHM or len(more_s) > min(len(fewer_s), _MOST_IN_RHYTHM) ** 2:
+        return False
+    fewer_s = fewer_s[:_MOST_IN_RHYTHM]
+    paired_s = _pairings(fewer_s, np.zeros(len(fewer_s)), more_s, np.zeros(len(more_s)))
+    return bool(np.isfinite(paired_s).mean(axis=1).max() >= 0.9)
+
+
+def _keys(markers: Sequence[Marker]) -> np.ndarray:
+    return np.array([marker_key(marker.label) for marker in markers])
+
+
 def by_time_stamps(leading: Outline, other: Outline) -> ClockMap:
     are_alike = is_wall_clock(leading.clock_s) == is_wall_clock(other.clock_s)
     if leading.clock_s is None or other.clock_s is None or not are_alike:
-        raise InputError(
+        raise NoClockFits(
             "They share neither markers nor a clock, so they cannot be lined up. Under [markers] "
-            'in study.toml, say which markers are the same event (same = {clip_on = "S 1"}), or '
-            "when the stream began (stream_starts_s = {face = 0})."
+            'in study.toml, say which markers are the same event (same = {clip_on = "S 1"}).'
         )
     lead_s = other.clock_s - leading.clock_s
     lasts_s = [one.duration_s + max(one.lost_s.values(), default=0) for one in (leading, other)]
     if lead_s >= lasts_s[0] or -lead_s >= lasts_s[1]:
-        raise InputError(
+        raise NoClockFits(
             f"They do not overlap: by their time stamps one starts {abs(lead_s):.6g} s after the "
-            "other, and they share no markers. Check that both are of the same sitting; if so, "
-            "give `same` or `stream_starts_s` under [markers] in study.toml, or the stream's own "
-            "onsets in the table, such as body_onset."
+            "other, and they share no markers. Check that both are of the same sitting."
         )
     return ClockMap(-lead_s, 1.0, "their time stamps, taken to be on one clock")
 
@@ -140,7 +175,7 @@ def fit_clock(leading: Sequence[Marker], other: Sequence[Marker]) -> ClockMap | 
     """
     if min(len(leading), len(other)) > MOST_MARKERS:
         leading = [leading[at] for at in np.linspace(0, len(leading) - 1, MOST_MARKERS, dtype=int)]
-    keys = [np.array([marker_key(marker.label) for marker in one]) for one in (leading, other)]
+    keys = [_keys(leading), _keys(other)]
     times_s = [np.array([marker.time_s for marker in one]) for one in (leading, other)]
     shared = set(keys[0]) & set(keys[1])
     if shared:
@@ -159,7 +194,7 @@ def fit_clock(leading: Sequence[Marker], other: Sequence[Marker]) -> ClockMap | 
     if counts.max() < needed:
         if not shared:
             return None
-        raise InputError(
+        raise NoClockFits(
             f"Their markers share labels, but just {counts.max()} of {min(map(len, keys))} come at "
             "the same intervals. Check that both files are of the same sitting."
         )
@@ -204,7 +239,7 @@ def _best_line(times_s: np.ndarray, pairings: np.ndarray) -> tuple[float, float]
         abs(other_offset_s - offset_s) > JITTER_S and other_error_s < 3 * error_s + 1e-3
         for other_error_s, other_offset_s, _ in others
     ):
-        raise InputError(
+        raise NoClockFits(
             "Their markers can be paired in more than one way. Under [markers] in study.toml, "
             'name one that occurs once in each (sync = "S 99"), or say which are the same event '
             '(same = {clip_on = "S 1"}).'

@@ -13,6 +13,7 @@ from affectkit.modalities import timed_modalities
 from affectkit.study.config import Config
 from affectkit.study.epochs import holds_epochs
 from affectkit.study.notes import Note
+from affectkit.study.rows import ROUNDING_S
 from affectkit.study.sources import Source
 from affectkit.study.study import timing_columns
 
@@ -192,6 +193,7 @@ def _refuse_unplaced(
                 "no onset says where this trial lies in it. Give each such row an 'onset' and a "
                 "'duration' in seconds, or correct the file's name, or delete a copied row."
             )
+        _refuse_half_own_onsets(trials.index, found, modality, recordings, name)
         is_begun = has_file & ~np.isnan(onsets)
         others_end = (is_begun & is_scored & ~np.isnan(durations)).any()
         # Only the one trial of a file may run to its end, and only after the file's rests.
@@ -222,6 +224,21 @@ def _refuse_unplaced(
         raise InputError(
             f"{name}, lines {listed(lines, 4)}: two trials are the same stretch of one recording. "
             "Correct the onset or the file's name, or delete the copy."
+        )
+
+
+def _refuse_half_own_onsets(
+    lines: pd.Index, found: dict[str, np.ndarray], modality: str, recordings: pd.Series, name: str
+) -> None:
+    """Where other rows show that a file has a clock of its own, `onset` cannot stand in."""
+    if (own := found.get(f"{modality}_onset")) is None or "onset" not in found:
+        return
+    apart = recordings[np.abs(own - found["onset"]) > ROUNDING_S]
+    is_lost = np.isnan(own) & ~np.isnan(found["onset"]) & recordings.isin(apart[apart != ""])
+    if len(lost := lines[is_lost.to_numpy()]):
+        raise InputError(
+            f"{name}, line {listed(lost, 4)}: '{modality}_onset' is empty, and in other rows of "
+            f"that file it differs from 'onset'. Fill it in, or empty the row's '{modality}' too."
         )
 
 
