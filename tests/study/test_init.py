@@ -70,6 +70,17 @@ def test_a_shuffled_sheet_joins_on_subject_and_trial(tmp_path, is_one_file):
     assert target.counts == {"low": 7, "high": 4}
 
 
+def test_a_sheet_of_numbered_trials_must_say_which_session_it_rates(tmp_path):
+    for name in "day1/trial1", "day1/trial2", "day2/trial1", "day2/trial2":
+        write_edf(tmp_path / f"p01/{name}.edf", length_s=1)
+    sheet = pd.DataFrame({"trial": [1, 2], "valence": [3, 7]})
+    sheet.to_csv(tmp_path / "p01.csv", index=False)
+    with pytest.raises(InputError, match=r"several sessions.*column 'session'"):
+        draft_study(tmp_path, "{subject}.csv")
+    sheet.assign(session="day2").to_csv(tmp_path / "p01.csv", index=False)
+    assert draft_study(tmp_path, "{subject}.csv").trials["valence"].tolist() == ["", "", "3", "7"]
+
+
 def test_markers_that_name_stimuli_need_no_order(tmp_path):
     sheet = "video,valence\nclips/c.mp4,3\nclips/a.mp4,1\nclips/b.mp4,2\nclips/d.mp4,4\n"
     drafted = draft(tmp_path, "bac", sheet)

@@ -21,6 +21,8 @@ from affectkit.study.file_names import trial_name
 from affectkit.study.file_patterns import match_files, name_key
 from affectkit.study.folder import find_table, list_recordings
 from affectkit.study.init.ratings import (
+    BY_NUMBER,
+    BY_ORDER,
     SUBJECT,
     JoinMethod,
     RatingSheet,
@@ -80,8 +82,9 @@ def draft_study(
         if options.trials and "marker" in trials and not any(options.trials.values()):
             trials = trials.drop(columns=options.column)  # It only repeats the marker.
         sittings = trials.groupby(["subject", "session"], sort=False)
+        shared = _rated_twice(sheets)
         trials = pd.concat(
-            _rated(some, sheets.get(sitting), join, options.column, notes)
+            _rated(some, sheets.get(sitting), join, options.column, notes, sitting in shared)
             for sitting, some in sittings
         ).sort_index()
     trials = _as_table(trials, folder, notes)
@@ -137,6 +140,13 @@ def _find_sheets(
     return sheets
 
 
+def _rated_twice(sheets: Mapping[Sitting, RatingSheet]) -> set[Sitting]:
+    """The sittings whose rows of ratings another session of the person would get too."""
+    rows = {one: (one[0], sheet.path, *sheet.rows.index) for one, sheet in sheets.items()}
+    counts = Counter(rows.values())
+    return {one for one in sheets if counts[rows[one]] > 1}
+
+
 def _rows_of(
     sitting: Sitting, cells: Mapping[str, str], sheet: RatingSheet, is_only: bool
 ) -> RatingSheet:
@@ -160,6 +170,7 @@ def _rated(
     how: JoinMethod,
     name_column: str,
     notes: list[Note],
+    is_shared: bool,
 ) -> pd.DataFrame:
     """One sitting's trials with their ratings, and without practice."""
     subject = trials["subject"].iloc[0]
@@ -171,6 +182,14 @@ def _rated(
     names = [name for name in names if name in scored and (scored[name] != "").any()]
     with error_context(f"{sheet.path} ({subject})"):
         rows, basis = join_sheet(scored, names, sheet, how)
+        # A stimulus may have been rated once for all sessions; a trial's number names no stimulus.
+        if is_shared and basis in (BY_NUMBER, BY_ORDER):
+            raise InputError(
+                "The person has several sessions, and nothing says which of them it rates. Put "
+                "{session} in --ratings, or give the sheet a column 'session'."
+            )
+    if is_shared:
+        notes.append(Note("One sheet's ratings were taken for each of the sessions.", subject))
     has_row, is_practice = rows >= 0, sheet.is_practice
     notes.append(Note(f"Ratings were joined by {basis}.", subject))
     notes += [

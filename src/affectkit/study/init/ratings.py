@@ -141,6 +141,7 @@ def _plain_name(name: str) -> str | None:
 
 
 JoinMethod = Literal["auto", "stimulus", "trial", "order"]
+BY_NUMBER, BY_ORDER = "the sheet's trial numbers", "their order"
 CODE_COLUMN = r".*(trigger|marker|ttl|code).*|trig"
 NUMBERED_TRIAL = r"(?i)(?:trial|t)?[-_ ]?\d+"
 
@@ -233,7 +234,6 @@ def _numbers(sheet: RatingSheet, pattern: str = TRIAL) -> list[str] | None:
 
 
 def _by_number(trials: pd.DataFrame, sheet: RatingSheet, is_requested: bool) -> RowMatch | None:
-    basis = "the sheet's trial numbers"
     for column in (
         columns_like(sheet.rows, f"{TRIAL}|{CONDITION}") if "marker" not in trials else ()
     ):
@@ -251,7 +251,7 @@ def _by_number(trials: pd.DataFrame, sheet: RatingSheet, is_requested: bool) -> 
         own = _last_numbers(trials["trial"])
         if "0" in theirs and "0" not in own:
             raise InputError("It counts trials from 0 and the files do not. Add --join order.")
-        return RowMatch(_paired(own, theirs, sheet), basis)
+        return RowMatch(_paired(own, theirs, sheet), BY_NUMBER)
     # Markers have no trial numbers, so the counts must match, or every rating could be shifted.
     if not is_requested and (len(set(numbers)) < len(numbers) or _is_psychopy_log(sheet)):
         return None
@@ -260,7 +260,8 @@ def _by_number(trials: pd.DataFrame, sheet: RatingSheet, is_requested: bool) -> 
         if sheet.is_practice.any() and not is_requested:
             return None
         raise InputError(_mismatch(len(trials), f"its trials run from {first} to {numbers[-1]}"))
-    return RowMatch(_paired([str(first + at) for at in range(len(trials))], theirs, sheet), basis)
+    own = [str(first + at) for at in range(len(trials))]
+    return RowMatch(_paired(own, theirs, sheet), BY_NUMBER)
 
 
 def _by_order(n_trials: int, sheet: RatingSheet) -> RowMatch:
@@ -273,7 +274,7 @@ def _by_order(n_trials: int, sheet: RatingSheet) -> RowMatch:
     if n_trials not in (len(rows), len(real)):
         practice = f" and {len(rows) - len(real)} of practice" if len(real) < len(rows) else ""
         raise InputError(_mismatch(n_trials, f"it has {len(real)} rows of trials{practice}"))
-    return RowMatch(rows if n_trials == len(rows) else rows[real], "their order")
+    return RowMatch(rows if n_trials == len(rows) else rows[real], BY_ORDER)
 
 
 def _is_psychopy_log(sheet: RatingSheet) -> bool:
