@@ -211,3 +211,13 @@ def test_files_of_two_devices_line_up_by_their_clocks(tmp_path):
         read("eda", "resp")
     with pytest.raises(ak.InputError, match="Several of these files hold skin"):
         read("eda", "eda")
+
+
+def test_a_status_channel_that_a_converter_scaled_gives_its_codes(tmp_path):
+    codes = np.repeat([0.0, 7, 0, 12, 0], 64)
+    signals = [
+        edfio.EdfSignal(np.linspace(2, 3, len(codes)), 64, label="EDA", physical_dimension="uS"),
+        edfio.EdfSignal(codes, 64, label="Status"),
+    ]
+    edfio.Edf(signals).write(tmp_path / "a.edf")
+    assert [one[:2] for one in read_body(tmp_path / "a.edf").markers] == [(1, "7"), (3, "12")]

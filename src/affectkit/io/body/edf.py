@@ -29,7 +29,7 @@ def read_body_edf(path: Path, options: BodyOptions) -> Body:
         return in_time(signal, file.physical(signal))
 
     for status in (one for one in signals if one.label == "Status"):
-        codes = in_time(status, file.digital(status).astype(np.int32) & TRIGGER_BITS)
+        codes = in_time(status, file.codes(status) & TRIGGER_BITS)
         markers += trigger_markers(codes, status.rate_hz)
     channels = [Channel(one.label, one.unit, one.rate_hz, partial(load, one)) for one in signals]
     return replace(

@@ -14,8 +14,6 @@ from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.eeg.raw import RawEEG
 
 VALUES_AT_ONCE = 2**17
-# BioSemi gives Status one of these ranges, though it holds bits and no physical values.
-_STATUS_MINIMA = (-(2**18), -(2**23))
 
 
 def open_edf(path: Path, options: EEGOptions) -> RawEEG:
@@ -27,7 +25,7 @@ def open_edf(path: Path, options: EEGOptions) -> RawEEG:
     length = len(file.content) * per_record
 
     def stored(signal: Signal) -> np.ndarray:
-        values = _status_codes(file, signal) if signal is status else file.physical(signal)
+        values = file.codes(signal) if signal is status else file.physical(signal)
         if len(values) != length:  # A trigger channel at a rate of its own keeps every pulse.
             values = np.maximum.reduceat(values, np.arange(length) * len(values) // length)
         return values
@@ -59,16 +57,6 @@ def open_edf(path: Path, options: EEGOptions) -> RawEEG:
             bits = bits[np.searchsorted(paused.slots, np.arange(paused.n_slots))]
     markers += biosemi_marks(bits, rate_hz) if status else []
     return replace(raw, markers=markers, clock_s=file.clock_s(starts_s), is_local=True)
-
-
-def _status_codes(file: Records, status: Signal) -> np.ndarray:
-    """Amplifiers store bits, whatever range they state. Converters scale codes to their range."""
-    if status.physical[0] not in _STATUS_MINIMA:
-        values = file.physical(status)
-        step = np.ptp(status.physical) / (np.ptp(status.digital) or 1)
-        if np.abs(values - np.rint(values)).max() <= step:
-            return np.rint(values).astype(np.int32)
-    return file.digital(status)
 
 
 def _at_one_rate(signals: list[Signal], options: EEGOptions) -> tuple[list[Channel], float]:

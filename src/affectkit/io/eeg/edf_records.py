@@ -21,6 +21,8 @@ from affectkit.signals.timeline import LONGEST_FILL, Timeline
 
 # The widths and kinds of a signal's fields, from its label to its number of samples in a record.
 _FIELDS = ((16, str), (80, str), (8, str), *[(8, float)] * 4, (80, str), (8, float))
+# BioSemi gives Status one of these ranges, though it holds bits and no physical values.
+_STATUS_MINIMA = (-(2**18), -(2**23))
 _ANNOTATIONS = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\0]*)")
 
 
@@ -82,6 +84,15 @@ class Records:
 
     def digital(self, signal: Signal) -> np.ndarray:
         return self._digital_rows([signal])[0]
+
+    def codes(self, status: Signal) -> np.ndarray:
+        """Amplifiers store bits, whatever range they state; converters scale codes to theirs."""
+        if status.physical[0] not in _STATUS_MINIMA:
+            values = self.physical(status)
+            step = np.ptp(status.physical) / (np.ptp(status.digital) or 1)
+            if np.abs(values - np.rint(values)).max() <= step:
+                return np.rint(values).astype(np.int32)
+        return self.digital(status).astype(np.int32)
 
     def physical(self, signal: Signal) -> np.ndarray:
         return self.physical_rows([signal])[0]
