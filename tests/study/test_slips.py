@@ -330,3 +330,26 @@ def test_notes_come_one_a_cause_and_the_gravest_first():
         "Simulated.",
     ]
     assert groups["3 to 12 of 60 seconds were left out."] == ["p12", "p3", "p7"]
+
+
+def test_a_point_among_whole_hundreds_may_mark_thousands():
+    with pytest.raises(InputError, match=r"line 3: '1.200'.*four decimals"):
+        study_of(rt=["850", "1.200", "940"]).numbers("rt")
+    for cell, number in {"1200": 1200, "1.2000": 1.2, "1.2": 1.2}.items():
+        assert study_of(rt=["850", cell, "940"]).numbers("rt")[1] == number
+    assert study_of(rt=["0.850", "1.200", "999"]).numbers("rt")[1] == 1.2
+
+
+def test_a_misspelt_column_under_missing_does_not_leave_its_code_in():
+    def ratings(**missing):
+        return study_of({"missing": missing}, valence=[3, 0, 5]).numbers("valence")
+
+    with pytest.raises(InputError, match=r"line 3: valence is '0'.*add valence = \[\]"):
+        ratings(valance=[0])
+    assert np.isnan(ratings(valence=[0])[1])
+    assert ratings(valance=[0], valence=[])[1] == ratings(arousal=[0])[1] == 0
+
+
+def test_whole_numbers_that_pandas_saved_with_a_point_name_the_same_trials():
+    trials = study_of(session=["1.0", "1.0"], trial=["9.0", "10.0"]).trials
+    assert trials[["session", "trial"]].to_numpy().tolist() == [["1", "9"], ["1", "10"]]

@@ -42,6 +42,9 @@ def with_identity(trials: pd.DataFrame, name: str) -> pd.DataFrame:
         if key == "stimulus" and not is_empty.all():  # A clip may be called NA.
             is_empty &= trials["baseline"]
         trials[key] = trials[key].mask(is_empty, "")
+    for key in trials.columns.intersection(["session", "trial", "epoch"]):
+        if trials[key].str.fullmatch(r"(\d+[.,]0+)?").all():  # pandas saves 1 so beside a gap.
+            trials[key] = trials[key].str.replace(r"[.,]0+$", "", regex=True)
     _refuse_cell(
         trials["subject"], SUMMARY, "a summary of other rows. Remove the row, or rename it.", name
     )

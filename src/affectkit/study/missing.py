@@ -2,6 +2,7 @@
 
 import json
 import re
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -50,11 +51,12 @@ def is_declared(study: Study, column: str) -> bool:
 def without_codes(study: Study) -> Study:
     """Empty the cells that hold a declared code."""
     columns = [name for name in study.text_columns if name not in reserved_columns()]
-    notes = [
-        Note(f"'{pattern}' under [missing] fits no column. {suggest(pattern, columns)}")
-        for pattern in study.config.tables.get("missing", {})
-        if not any(fits(name, pattern) for name in columns) and pattern.partition(".")[0] != TRACE
-    ]
+    notes = []
+    for pattern in study.config.tables.get("missing", {}):
+        if not any(fits(name, pattern) for name in columns) and pattern.partition(".")[0] != TRACE:
+            text = f"'{pattern}' under [missing] fits no column. {suggest(pattern, columns)}"
+            _refuse_codes_left_in(study, pattern, columns, text)
+            notes.append(Note(text))
     for column in columns:
         if codes := declared_codes(study, column):
             cells = study.trials[column]
@@ -63,6 +65,20 @@ def without_codes(study: Study) -> Study:
             if is_code.any():
                 notes.append(Note(f"{is_code.sum()} cells of '{column}' hold a code for missing."))
     return study.with_notes(notes)
+
+
+def _refuse_codes_left_in(study: Study, pattern: str, columns: list[str], why: str) -> None:
+    """A study.toml may serve tables that lack a column, but a misspelt name leaves its codes in."""
+    codes = _plain(pd.Series(declared_codes(study, pattern), dtype=str))
+    for column in columns:
+        if get_close_matches(pattern.casefold(), [column.casefold()], cutoff=0.8):
+            own = _plain(pd.Series(declared_codes(study, column), dtype=str))
+            is_code = _plain(study.trials[column]).isin(codes[~codes.isin(own)])
+            if is_code.any() and not is_declared(study, column):
+                raise InputError(
+                    f"{study.cell(column, is_code)}, and {why} Correct the name in study.toml. If "
+                    f"the value is a true one, add {as_key(column)} = [] there."
+                )
 
 
 def _plain(cells: pd.Series) -> pd.Series:

@@ -142,10 +142,6 @@ class Study(Displayed):
     def numbers(self, column: str) -> np.ndarray:
         """Read a column as numbers; an empty cell is NaN."""
         origin = self.origins.get(column, self.table_name)
-        try:
-            return to_numbers(self.trials[column], origin)
-        except InputError:
-            pass  # Only a message needs the lines, and adding them would double the time.
         return to_numbers(self.trials[column].set_axis(self.lines[origin]), origin)
 
     def spans(self, modality: str) -> tuple[np.ndarray, np.ndarray]:

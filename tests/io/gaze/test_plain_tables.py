@@ -147,6 +147,41 @@ def test_a_separator_of_thousands_does_not_shorten_an_event(read):
     assert_allclose(read(text.format(1200)).events["duration_s"], [0.25, 0.4, 1.2])
 
 
+@pytest.mark.parametrize("mark", ",.")
+@pytest.mark.parametrize(
+    ("header", "starts", "steps"),
+    [
+        ("time_ms,x_px,y_px", (900, 500, 400), (10, 1, 1)),
+        ("time_ms,x_px,y_px", (12_000, 500, 400), (10, 1, 1)),
+        ("time_ms,x_px,y_px", (0, 900, 400), (10, 10, 1)),
+        ("onset_ms,duration_ms,x_px,y_px", (12_000, 200, 400, 400), (310, 1, 1, 1)),
+    ],
+)
+def test_a_separator_of_thousands_is_named_as_the_cause(read, header, starts, steps, mark):
+    def text(mark):
+        numbers = np.add(starts, np.outer(range(25), steps)).tolist()
+        rows = (",".join(f'"{one:_}"' for one in row) for row in numbers)
+        return "\n".join([header, *(row.replace("_", mark) for row in rows)])
+
+    with pytest.raises(InputError, match="separator of thousands"):
+        read(text(mark))
+    assert read(text("")).clock_s == starts[0] / 1000
+
+
+def test_fixations_whose_times_start_again_with_each_trial_are_refused(read):
+    trial = "".join(f"{at * 0.3},0.25,1,2\n" for at in range(9))
+    with pytest.raises(InputError, match=r"overlap.*file of its own"):
+        read("onset,duration,x_deg,y_deg\n" + 3 * trial)
+    assert len(read("onset,duration,x_deg,y_deg\n" + trial).events) == 9
+
+
+def test_an_empty_column_of_times_is_named_and_a_rate_stands_in(read):
+    text = "time,x_deg,y_deg\n,1,2\n,3,4\n"
+    with pytest.raises(InputError, match=r"column 'time' is empty.*rate_hz"):
+        read(text)
+    assert read(text, rate_hz=50).time_s.tolist() == [0, 0.02]
+
+
 def test_a_sample_that_spells_a_column_number_is_no_header(read):
     rows = (f"{4 * at},{2 if at == 50 else 500.5},{'' if at % 2 else 300}\n" for at in range(200))
     gaze = read("".join(rows), columns={"time": 1, "x": 2, "y": 3}, position_unit="px")

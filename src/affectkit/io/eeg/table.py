@@ -14,7 +14,7 @@ from affectkit.io.eeg.options import EEGOptions, microvolts_per
 from affectkit.io.eeg.raw import NO_RATE, RawEEG
 from affectkit.io.eeg.timing import amplifier_timeline, count_samples
 from affectkit.io.markers import marker_runs, trigger_events
-from affectkit.io.tables import MISSING, NUMBER, SampleFile, find_layout
+from affectkit.io.tables import MISSING, NUMBER, SampleFile, find_layout, tabbed
 from affectkit.io.timestamps import (
     Sampling,
     counts_rows,
@@ -211,13 +211,8 @@ def open_table(text: str, path: Path, options: EEGOptions) -> SampleFile:
     # Columns without a header go by their numbers, which any row of samples may hold.
     layout = find_layout(text, path, [name for name in expect if not name.isdigit()])
     if len(layout.columns) == 1 and " " in layout.columns[0] and "\t" not in text[:HEAD_CHARACTERS]:
-        return open_table(_tabbed(text), path, options)
+        return open_table(tabbed(text), path, options)
     return SampleFile.from_text(text, path, layout)
-
-
-def _tabbed(text: str) -> str:
-    """Separate by tabs what `numpy.savetxt` and MATLAB separate by spaces."""
-    return re.sub(" +", "\t", re.sub(r"(?m)^[# ]+", "", text))
 
 
 def is_headerless(columns: Sequence[str]) -> bool:

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ EYE_WORDS = {"left_": "left", "right_": "right", "": ""}
 TEXT_ROLES = ("marker", "event", "block")
 # A lid that leaves less of its usual opening than this covers the pupil.
 LEAST_OPENNESS = 0.4
+THOUSANDS_REMEDY = "Write 1200, not 1,200 or 1.200."
 KINDS = {"fixation": "fix|visual intake", "saccade": "sac", "blink": "blink", "pursuit": "pursuit"}
 
 
@@ -101,9 +103,12 @@ def time_to_seconds(
     per_second, step_s = UNITS_PER_SECOND[stamps.unit], usual_step(stamps.time_s)
     is_plausible = not step_s or SAMPLING.slowest_hz <= round(1 / step_s, 3) <= SAMPLING.fastest_hz
     if not (is_plausible or options.time_unit):
+        is_too_fast = stamps.unit != "s" and step_s < 1 / SAMPLING.fastest_hz
+        remedy = f"They may have a separator of thousands. {THOUSANDS_REMEDY} Otherwise give"
         raise InputError(
             f"{path}: the time stamps step by {step_s * per_second:g}, which in {stamps.unit} is "
-            "not an eye tracker's rate. Give time_unit (s, ms, us, ns) under [gaze] in study.toml."
+            f"not an eye tracker's rate. {remedy if is_too_fast else 'Give'} time_unit (s, ms, us, "
+            "ns) under [gaze] in study.toml."
         )
     columns["time"] = stamps.time_s
     notes += stamps.notes
@@ -175,13 +180,27 @@ def from_events(columns: Columns, path: Path, notes: list[str]) -> RawGaze:
     if kinds is not None and (kinds == "").any():
         notes.append("Events other than fixations, saccades, blinks and pursuit were left out.")
         columns, kinds = take_rows(columns, kinds != ""), kinds[kinds != ""]
-    events = {"kind": "fixation" if kinds is None else kinds}
+    events: dict[str, Any] = {"kind": "fixation" if kinds is None else kinds}
     events |= {"onset_s": columns["time"], "duration_s": columns["duration"]}
     for name in "eye", "x", "y", "end_x", "end_y", "amplitude_deg", "peak_speed_deg_s", "pupil":
         if (values := columns.get(f"fixation_{name}", columns.get(name))) is not None:
             events[name] = values
+    _refuse_overlapping(events, path)
     raw.events.append(events)
     return raw
+
+
+def _refuse_overlapping(events: Events, path: Path) -> None:
+    """Two eyes may fixate at once, but no more. Such a list would multiply every rate."""
+    onsets_s, durations_s = events["onset_s"], events["duration_s"]
+    own = (events["kind"] == "fixation") & np.isfinite(onsets_s + durations_s)
+    onsets_s, durations_s = onsets_s[own], durations_s[own]
+    if own.any() and durations_s.sum() > 2.01 * ((onsets_s + durations_s).max() - onsets_s.min()):
+        raise InputError(
+            f"{path}: its fixations overlap. If their times start again with each trial or person, "
+            "save each as a file of its own. The onsets may also have a separator of thousands. "
+            f"{THOUSANDS_REMEDY} If a heading names the wrong unit, correct it."
+        )
 
 
 def kinds_of(labels: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import pandas as pd
 from affectkit.errors import InputError, error_context, listed
 from affectkit.io.gaze import directions
 from affectkit.io.gaze.columns import (
+    THOUSANDS_REMEDY,
     Columns,
     Roles,
     column_key,
@@ -23,7 +24,7 @@ from affectkit.io.gaze.columns import (
 )
 from affectkit.io.gaze.options import GazeOptions
 from affectkit.io.gaze.raw import RawGaze
-from affectkit.io.tables import NUMBER, SampleFile, is_missing
+from affectkit.io.tables import NUMBER, SampleFile, is_missing, may_be_thousands
 from affectkit.io.timestamps import (
     UNIT_SPELLINGS,
     UNITS_PER_SECOND,
@@ -147,10 +148,17 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
             columns[role] = _flags(columns[role], columns["line"], roles[role], file.path)
         elif role.endswith("closed"):
             columns[role] = _is_set(columns[role])
+    if "time" in roles and len(columns["line"]) and pd.isna(columns["time"]).all():
+        if "duration" in roles or not options.rate_hz:
+            raise InputError(
+                f"{file.path}: its column '{roles['time']}' is empty. Export it again with its "
+                "times or, for evenly spaced samples, give rate_hz under [gaze] in study.toml."
+            )
+        del roles["time"]
+    _refuse_thousands(columns, roles, file.path)
     # A row of units says what `time [ms]` would have said.
     roles = {role: f"{name} {file.unit_of(name)}".strip() for role, name in roles.items()}
     if "duration" in roles and "time" in roles:
-        _refuse_thousands(columns, roles, file.path)
         _time_events(columns, roles, file.path, options)
         raw = from_events(columns, file.path, notes)
         set_units(raw, columns, roles, options)
@@ -214,15 +222,17 @@ def too_long_for_seconds(durations: np.ndarray) -> bool:
 
 
 def _refuse_thousands(columns: Columns, roles: Roles, path: Path) -> None:
-    """In a column of whole milliseconds, a spreadsheet's 1,200 would be read as 1.2."""
-    for role in "time", "duration":
+    """Among whole milliseconds or pixels, a spreadsheet's 1,200 would be read as 1.2."""
+    for role, name in roles.items():
         values = columns[role]
-        large = values[values >= 100]
-        is_odd = (values < 10) & (values % 1 > 0)
-        if len(large) > 1 and not (large % 1).any() and is_odd[np.argmax(values >= 100) :].any():
+        if not role.endswith(("time", "duration", "x", "y", "pupil")) or values.dtype != float:
+            continue
+        if role == "time":  # It rises without bound, so only its first fraction tells.
+            values = values[: np.argmax(np.append(values > np.floor(values), True)) + 1]
+        if (odd := may_be_thousands(values)).any():
             raise InputError(
-                f"{path}, line {columns['line'][is_odd][-1]}: '{roles[role]}' seems to have a "
-                "separator of thousands. Save the column without such separators."
+                f"{path}, line {columns['line'][odd.argmax()]}: '{name}' seems to have a "
+                f"separator of thousands. {THOUSANDS_REMEDY}"
             )
 
 

@@ -9,11 +9,12 @@ from affectkit.io.tables.numerals import (
     is_mostly_numeric,
     is_number,
     is_numeric,
+    may_be_thousands,
     to_numbers,
 )
 from affectkit.io.tables.samples import CUT_ROW_NOTE, SampleFile, Samples
 from affectkit.io.tables.text import UNITS, non_data_rows, read_table
-from affectkit.io.tables.workbook import read_sheet
+from affectkit.io.tables.workbook import read_sheet, tabbed
 
 __all__ = [
     "CUT_ROW_NOTE",
@@ -30,9 +31,11 @@ __all__ = [
     "is_mostly_numeric",
     "is_number",
     "is_numeric",
+    "may_be_thousands",
     "non_data_rows",
     "read_sheet",
     "read_table",
     "split_rows",
+    "tabbed",
     "to_numbers",
 ]

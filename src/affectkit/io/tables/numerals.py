@@ -31,6 +31,7 @@ def _number_pattern(decimal: str, grouping: str) -> str:
 WITH_POINT = _number_pattern(r"\.", ",")
 WITH_COMMA = _number_pattern(",", r"\.")
 NO_COMMA = "^[^,]*$"
+_IN_THREES = r"^[^.,]*$|\.\d{3}$"
 # Set in a table's `attrs` when any column has decimal commas, so that `1,500` is 1.5 in all.
 DECIMAL_COMMA = "decimal_comma"
 
@@ -90,7 +91,28 @@ def to_numbers(column: pd.Series, where: object, *, grouped: bool = True) -> np.
     values = numbers.to_numpy(zero_copy_only=False, writable=True)
     if np.isinf(values).any():
         raise _refusal(column, where, np.isinf(values), "is not finite. Correct or empty the cell.")
+    if grouped and (odd := may_be_thousands(values)).any() and _fit(cells, _IN_THREES).all():
+        cause = (
+            "is ambiguous: beside whole numbers, its point may mark thousands. Write the column "
+            "without separators of thousands, or else with four decimals."
+        )
+        raise _refusal(column, where, odd, cause)
     return values
+
+
+def may_be_thousands(values: np.ndarray) -> np.ndarray:
+    """Which values look like 1,200 or 1.200 read as 1.2, since the others are whole hundreds.
+
+    >>> may_be_thousands(np.array([850, 1.2, 940])).tolist()
+    [False, True, False]
+    """
+    sizes = np.abs(values)
+    if 100 <= np.fmax.reduce(sizes, initial=0) < 1000:
+        odd = sizes > np.floor(sizes)
+        are_thousands = odd.any() and 1 < sizes[odd].min() < 10 and sizes[odd].max() < 100
+        if are_thousands and np.ptp(sizes[sizes >= 100]):  # One value alone may be a code.
+            return odd
+    return np.zeros(len(values), bool)
 
 
 def _in_plain_spelling(

@@ -48,10 +48,15 @@ def read_sheet(path: str | Path, expect: Sequence[str] = (), most_bytes: int = M
 
 
 def _spaces_as_tabs(text: str) -> str:
-    """Turn a table of numbers that stand apart by spaces, as NumPy and MATLAB save, into TSV."""
+    """Turn a table into TSV if it has only numbers, which stand apart by spaces."""
     rows = head.split("\n")[1:-1] if " " in (head := text[:20_000]) else []
     if not rows or not all(SPACED_NUMBERS.fullmatch(row) for row in rows[len(rows) // 2 :]):
         return text
+    return tabbed(text)
+
+
+def tabbed(text: str) -> str:
+    """Separate by tabs what `numpy.savetxt` and MATLAB separate by spaces."""
     return re.sub(r" +", "\t", re.sub(r"(?m)^[# ]+| +$", "", text))
 
 
