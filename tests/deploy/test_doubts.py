@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 
+import mne
 import numpy as np
 import pandas as pd
 import pytest
@@ -252,3 +253,11 @@ def test_an_own_network_whose_code_has_changed_is_refused(tmp_path):
         ak.load(tmp_path / "m", f"{path}:Net")
     path.write_text(f"# Put back.\n{code}")
     assert ak.load(tmp_path / "m", f"{path}:Net").classes == ("a", "b")
+
+
+def test_electrodes_that_never_followed_each_other_are_no_noise_in_a_longer_recording():
+    *known, new = ak.example_epochs(people=4, trials=24)
+    tense = new[new.metadata["mood"] == "tense"]
+    raw = mne.io.RawArray(np.hstack(tense.get_data()), new.info, verbose="error")
+    (trial,) = ak.train(known, "mood", jobs=1).predict(raw).itertuples()
+    assert (trial.predicted, trial.reason) == ("tense", "")

@@ -95,6 +95,9 @@ class ElectrodeNorms(NamedTuple):
         own = Measures.of(covariances)
         low, high = (Measures(*(_quantile(one, q) for one in own)) for q in (0.01, 0.99))
         least_link = np.where(low.link > CHANCE_LINK, LINK_SHARE * low.link, 0)
+        # Electrodes that are linked by chance alone seem less so the longer a recording is.
+        are_linked = _quantile(own.usual_link, 0.5) > CHANCE_LINK
+        least_usual_link = LINK_SHARE * float(_quantile(own.usual_link, 0.02)) if are_linked else 0
         noisy = np.quantile((own.link < least_link).mean(axis=1), 0.99)
         weights, offsets = _reference_tests(_levels_and_shapes(covariances)[1])
         evidence = _quantile(own.evidence(weights, offsets), 0.99)
@@ -106,7 +109,7 @@ class ElectrodeNorms(NamedTuple):
             levels=np.array([low.level - np.log(GAIN_MARGIN), high.level + np.log(GAIN_MARGIN)]),
             least_power=least_power,
             least_link=least_link,
-            least_usual_link=LINK_SHARE * float(_quantile(own.usual_link, 0.02)),
+            least_usual_link=least_usual_link,
             most_noisy=float(noisy + MOST_NOISY_SHARE),
             silence=np.array([np.minimum(low.silence / 10, SILENT_POWER) - 1e-4, loudest]),
             weights=weights,
