@@ -4,7 +4,7 @@ They are described in `affectkit.keywords`.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -22,6 +22,7 @@ from pydantic import (
     model_validator,
 )
 
+from affectkit.errors import InputError
 from affectkit.features.cache import Cache
 from affectkit.features.extractor import Selection
 from affectkit.models.calibration import Calibration
@@ -38,6 +39,15 @@ LONGEST_DELAY_S = 60
 def as_tuple(value: Any) -> tuple[Any, ...]:
     """One choice or several, as several."""
     return tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+def targets_of(target: Any, needed: bool = True) -> tuple[str, ...]:
+    targets = as_tuple(target)
+    if (needed and not targets) or not all(isinstance(one, str) for one in targets):
+        raise InputError(
+            "Name the column to predict with --target. Labels in memory go into the metadata."
+        )
+    return targets
 
 
 def as_texts(value: Any) -> tuple[str, ...]:
@@ -79,7 +89,14 @@ def _split_lists(value: Any) -> tuple[str, ...]:
 
 
 def _conditions(value: Any) -> tuple[str, ...]:
+    if not all(isinstance(one, str | Mapping) for one in as_tuple(value)):
+        raise ValueError("give a text such as 'age>30', or a mapping such as {'session': 1}")
     return as_conditions(as_tuple(value))
+
+
+def _jobs(value: Any) -> Any:
+    """MNE and scikit-learn write -1 for all cores."""
+    return None if value == -1 else value
 
 
 def _calibration(value: Any) -> Calibration:
@@ -104,11 +121,11 @@ class CommonOptions(BaseModel):
 
     where: Annotated[tuple[str, ...], BeforeValidator(_conditions)] = ()
     seed: NonNegativeInt = Field(0, lt=2**32)
-    jobs: PositiveInt | None = None
+    jobs: Annotated[PositiveInt | None, BeforeValidator(_jobs)] = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cache: Path | bool = Field(True, exclude=True)
     cluster: Any = Field(None, exclude=True)
-    progress: Any = Field(no_progress, exclude=True)
+    progress: Callable[..., Any] = Field(no_progress, exclude=True)
 
     @classmethod
     def parse(cls, keywords: Mapping[str, Any]) -> Self:

@@ -7,16 +7,18 @@ Python, the flags become keywords.
 import re
 import shlex
 import warnings
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import wraps
 from inspect import Parameter, Signature, cleandoc, currentframe, signature
-from pathlib import PurePath
+from os import PathLike
+from pathlib import Path, PurePath
 from textwrap import indent, wrap
 from traceback import walk_stack
-from typing import Any, ParamSpec, TypeVar, cast, get_args, is_typeddict
+from types import NoneType
+from typing import Any, ParamSpec, TypeVar, cast, get_args, get_origin, is_typeddict
 
 from affectkit import keywords
 from affectkit.errors import InputError, suggest
@@ -90,9 +92,13 @@ def public(options: Any = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
         def call(*args: P.args, **kwargs: P.kwargs) -> T:
             for name in (name for name in kwargs if name not in names):
                 raise InputError(f"{function.__name__}: unknown '{name}'. {suggest(name, names)}")
-            arguments = dict(zip(whole.parameters, args, strict=False)) | kwargs
+            arguments = {
+                name: _with_home(value, whole.parameters[name])
+                for name, value in whole.bind(*args, **kwargs).arguments.items()
+                if value is not None or name not in shared  # None asks for an option's default.
+            }
             with speaking_python(arguments):
-                result: Any = function(*args, **kwargs)
+                result = cast(Any, function)(**arguments)
                 if isinstance(result, Generator):
                     return cast(T, _each(result, arguments))
                 return with_keywords(result)
@@ -100,6 +106,25 @@ def public(options: Any = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
         return call
 
     return decorate
+
+
+def _with_home(value: Any, parameter: Parameter) -> Any:
+    """Expand ~ in a path, as a shell would have, and refuse an object where only a path serves."""
+    kinds = tuple(get_origin(one) or one for one in get_args(parameter.annotation))
+    if Path not in kinds:
+        return value
+    if isinstance(value, str | PathLike):
+        path = Path(value)
+        return path.expanduser() if path.parts[:1] == ("~",) else value
+    if Sequence in kinds and isinstance(value, list | tuple):
+        return [_with_home(one, parameter) for one in value]
+    if all(isinstance(one, type) for one in kinds) and not isinstance(value, kinds):
+        others = (one.__name__ for one in kinds if one not in (Path, str, NoneType))
+        raise InputError(
+            f"`{parameter.name}` takes {' or a '.join(['a path', *others])}, and not this "
+            f"{type(value).__name__}."
+        )
+    return value
 
 
 def _default(options: Any, name: str) -> Any:

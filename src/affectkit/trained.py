@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
@@ -24,11 +23,11 @@ from affectkit.deploy.inputs import (
     PERSON,
     ConfigLike,
     files_of,
-    is_study,
     knows_screen,
     lab_settings,
     refuse_other_screens,
     study_of_files,
+    table_among,
     with_settings,
 )
 from affectkit.deploy.pipeline import Pipeline
@@ -292,11 +291,7 @@ class TrainedModel(Displayed):
     def _study(self, given: Any, config: ConfigLike, at_rest: bool = False) -> tuple[Study, bool]:
         """The study, and whether its gaze is placed by a known screen rather than training's."""
         given, stated = self._with_signal_named(given), with_settings({}, config)
-        if (table := _table_among(given)) is not None:
-            if config:
-                raise InputError(
-                    "--config goes with bare files. Beside a table, write a study.toml."
-                )
+        if (table := table_among(given, config)) is not None:
             return read_study(table), knows_screen(self.pipeline, stated, borrows=False)
         known = knows_screen(self.pipeline, stated, borrows=True)
         # The unit, rate and names of training's files say nothing of an object in memory.
@@ -338,22 +333,6 @@ class TrainedModel(Displayed):
                 "table with those and 'subject'."
             )
         return list(self.pipeline.recipe.extractors)
-
-
-def _table_among(recordings: Any) -> Study | Path | None:
-    """A study or its path, or None for bare files and data in memory, which have no study.toml."""
-    if isinstance(recordings, Study):
-        return recordings
-    if isinstance(recordings, pd.DataFrame) or is_in_memory(recordings):
-        return None
-    if not (given := as_tuple(recordings)) or not all(
-        isinstance(one, str | PathLike) for one in given
-    ):
-        raise InputError(
-            "No recording was given. Give a study, or one person's files, MNE objects or arrays; "
-            "name samples of other signals, as in {'eeg': raw, 'gaze': table}."
-        )
-    return Path(given[0]) if len(given) == 1 and is_study(Path(given[0])) else None
 
 
 def _holds_mne_objects(table: Any) -> bool:

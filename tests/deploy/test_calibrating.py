@@ -87,3 +87,8 @@ def test_a_prediction_names_the_inputs_that_it_had_to_do_without(tmp_path):
         "No face among the calibration recordings, so that input is not used.",
         "p02",
     )
+
+
+def test_an_option_of_streams_is_not_ignored_beside_files(saved, tmp_path, run):
+    code, text = run("calibrate", saved, "rest.edf", "--camera", 0, "--out", tmp_path / "own")
+    assert (code, "--camera goes with streams" in text) == (2, True)

@@ -36,10 +36,10 @@ def assert_same(estimates, windows):
     np.testing.assert_allclose(found[columns].astype(float), windows[columns], atol=1e-4)
 
 
-def replay_and_predict(model, recordings, step, where=(), **options):
+def replay_and_predict(model, recordings, step, where=(), config=None, **options):
     same = {"step": step, "where": where, "partial": options.get("partial", False)}
-    windows = model.predict_in_full(recordings, cache=False, **same).windows
-    played = in_background(replaying.replay, recordings, speed=20, where=where)
+    windows = model.predict_in_full(recordings, cache=False, config=config, **same).windows
+    played = in_background(replaying.replay, recordings, speed=20, where=where, config=config)
     with closing(model.live(step, **options)) as estimates:
         taken = take_windows(estimates, len(windows))
         played.result(PATIENCE_S)
@@ -55,6 +55,12 @@ def test_replayed_real_recordings_give_the_probabilities_of_predict(shared_data)
     assert len(windows) == 62
     assert windows["p_relax"].std() > 0.01
     assert_same(estimates, windows)
+
+
+def test_an_array_is_replayed_with_its_config(windowed):
+    config = {"eeg": {"rate_hz": RATE_HZ, "channels": MUSE, "unit": "uV"}}
+    samples = muse_samples("calm", 6).T
+    assert_same(*replay_and_predict(ak.load(windowed), samples, 2, config=config))
 
 
 def test_eeg_gaze_and_body_together_give_the_probabilities_of_predict(tmp_path):

@@ -106,6 +106,10 @@ def test_arrays_are_refused_without_names_or_with_another_shape(data):
         ak.AutoClassifier().fit(X, y)
     with pytest.raises(ak.InputError, match="does not fit 1 channel names"):
         ak.AutoClassifier(128, ["Cz"]).fit(X, y)
+    with pytest.raises(ak.InputError, match="`groups` has 2 people"):
+        ak.AutoClassifier().fit(X, y, groups=["a", "b"])
+    with pytest.raises(ak.InputError, match="has no epochs"):
+        ak.AutoClassifier().fit(mne.io.RawArray(X[0], mne.create_info(len(X[0]), 128)), y)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -145,3 +145,40 @@ def test_an_argument_comes_back_as_it_was_given(words):
         assert (
             in_keywords(f"{text} is empty. Loosen --where.") == f"{text} is empty. Loosen `where`."
         )
+
+
+def test_none_is_an_options_default_and_minus_one_all_cores(table):
+    plain = ak.evaluate(table, "label", inputs="x", permutations=0, jobs=1)
+    unset = dict.fromkeys(["seed", "cache", "progress", "device", "refit"])
+    same = ak.evaluate(table, "label", inputs="x", permutations=0, jobs=1, **unset)
+    pd.testing.assert_frame_equal(same.predictions, plain.predictions)
+    assert EvaluateOptions.parse({"jobs": -1}) == EvaluateOptions.parse({})
+
+
+def test_a_path_may_start_at_home(table, tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    table.to_csv(home / "trials.csv", index=False)
+    ak.train("~/trials.csv", "label", inputs="x").save("~/model")
+    ak.predict("~/model", ["~/trials.csv"], out="~/predicted.csv")
+    ak.evaluate(["~"], "label", inputs="x", permutations=0, jobs=1).save("~/results")
+    assert len(pd.read_csv(home / "predicted.csv")) == len(table)
+    assert list(tmp_path.iterdir()) == [home]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda table: ak.predict(table, "model"), "`saved` takes a path or a TrainedModel"),
+        (lambda table: ak.check(table, out=True), "`out` takes a path, and not this bool"),
+        (lambda table: ak.check(table, table["label"]), "Name the column"),
+        (lambda table: ak.check(table, progress=False), "progress = False"),
+        (lambda table: ak.check(table, where=lambda row: row.x > 0), "such as 'age>30'"),
+        (lambda table: ak.figures("saved.results"), "`load_results` opens a file"),
+    ],
+)
+def test_an_object_of_another_kind_is_refused_in_words(table, call, message):
+    with pytest.raises(ak.InputError, match=message):
+        call(table)

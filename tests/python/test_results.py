@@ -40,6 +40,22 @@ def test_saved_results_give_the_same_report(results, tmp_path):
         assert (again / name).read_bytes() == (first / name).read_bytes(), name
 
 
+def test_a_comparison_gives_its_report_and_figures_afterwards(tmp_path):
+    first, again = tmp_path / "first", tmp_path / "again"
+    options = {"bands": "alpha", "permutations": 20, "jobs": 1}
+    found = ak.compare(ak.example_epochs(people=3), "mood", first, **options)
+    assert ak.write_report(found, again).read_bytes() == (first / "report.html").read_bytes()
+    assert set(ak.figures(found)) == {path.stem for path in first.glob("figures/*.svg")} != set()
+
+
+def test_results_in_memory_put_their_score_on_the_card(study, results):
+    card = ak.train(study, TAG, inputs="x*", results=results).card
+    assert card["score"]["balanced_accuracy"] == results.score
+    assert card["verdict"]["text"] == results.verdict.text
+    with pytest.raises(ak.InputError, match="That evaluation was scored with other features"):
+        ak.train(study, TAG, inputs="x1", results=results)
+
+
 def test_a_file_cannot_name_code_and_damage_is_told(results, tmp_path):
     results.save(path := tmp_path / "saved")
     content = read_bundle(path)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from affectkit import keywords as k
-from affectkit.api.scoring import targets_of
 from affectkit.datasets.reader import StudyLike, read_study
 from affectkit.deploy import file
 from affectkit.deploy import train as training
 from affectkit.errors import InputError
 from affectkit.evaluation.request import Request
+from affectkit.evaluation.results import Results
 from affectkit.keywords import Location, Names
-from affectkit.options import CommonOptions, PredictOptions, TrainOptions, as_tuple
+from affectkit.options import CommonOptions, PredictOptions, TrainOptions, as_tuple, targets_of
 from affectkit.public import public
 from affectkit.trained import Recordings, TrainedModel
 
@@ -30,7 +30,7 @@ def train(
     target: Names,
     model: Any = "auto",
     out: Location | None = None,
-    results: Location | None = None,
+    results: Results | Location | None = None,
     **options: Unpack[k.TrainKeywords],
 ) -> TrainedModel:
     """Fit one model on all of a study.
@@ -40,7 +40,7 @@ def train(
     out
         A file to save the model in.
     results
-        The report's folder or results.json of the same `evaluate`, whose score goes on the card.
+        What the same `evaluate` gave, or its folder or results.json. Its score goes on the card.
 
     Returns
     -------

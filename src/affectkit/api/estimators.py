@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
@@ -17,7 +18,7 @@ from affectkit.evaluation.request import Request, extract_needs
 from affectkit.features.blocks import Features
 from affectkit.features.extraction import extract
 from affectkit.features.recipe import Needs
-from affectkit.io.memory import is_epochs
+from affectkit.io.memory import is_epochs, is_raw
 from affectkit.keywords import Names
 from affectkit.models.probabilities import at_prevalence, prior_of
 from affectkit.options import TrainOptions, as_tuple
@@ -87,12 +88,15 @@ class _OnEpochs(BaseEstimator):
         return hasattr(self, "recipe_")
 
     def _options(self) -> TrainOptions:
-        jobs = None if self.n_jobs == -1 else self.n_jobs or 1
         chosen = {"sets": self.sets, "bands": self.bands, "seed": self.random_state or 0}
-        return TrainOptions.parse(chosen | {"jobs": jobs, "cache": False})
+        return TrainOptions.parse(
+            chosen | {"jobs": effective_n_jobs(self.n_jobs or 1), "cache": False}
+        )
 
     def _study(self, X: Any, groups: Any = None) -> Study:
         eeg: dict[str, Any] = {"channels": self.channels}
+        if any(map(is_raw, as_tuple(X))):
+            raise InputError("A `Raw` has no epochs. Cut it with `mne.Epochs` first.")
         if not (len(as_tuple(X)) and all(map(is_epochs, as_tuple(X)))):
             X = check_array(X, allow_nd=True, ensure_2d=False, ensure_all_finite="allow-nan")
             if X.ndim != 3:
@@ -132,6 +136,8 @@ class _OnEpochs(BaseEstimator):
 class _Auto(_OnEpochs):
     def _fit(self, X: Any, labels: np.ndarray, classes: tuple[str, ...], groups: Any) -> Self:
         with speaking_python({}):
+            if groups is not None and len(groups) != len(labels):
+                raise InputError(f"`groups` has {len(groups)} people for {len(labels)} labels.")
             study, options = self._study(X, groups), self._options()
             if len(labels) != len(study):
                 raise InputError(f"y has {len(labels)} labels for {len(study)} epochs.")

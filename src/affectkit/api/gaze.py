@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Union, Unpack
 
 import pandas as pd
 
@@ -22,6 +22,9 @@ from affectkit.signals.gaze.detection import detect_events, event_table
 from affectkit.signals.gaze.options import EventOptions
 from affectkit.study.config import Config, validate
 from affectkit.study.notes import Note
+
+if TYPE_CHECKING:
+    import mne
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 # A study keeps its recordings no deeper than this, as in gaze/p01/session1/.
@@ -48,7 +51,9 @@ class GazeEvents(Displayed):
 
 @public()
 def events(
-    file: Location | pd.DataFrame, out: Location | None = None, **options: Unpack[EventKeywords]
+    file: Union[Location, pd.DataFrame, "mne.io.BaseRaw"],
+    out: Location | None = None,
+    **options: Unpack[EventKeywords],
 ) -> GazeEvents:
     """Find the fixations, saccades, blinks and smooth pursuit of one recording.
 
@@ -73,7 +78,7 @@ def events(
     >>> ak.events(gaze, detector="ivt").table["kind"].tolist()
     ['fixation', 'saccade', 'fixation']
     """
-    given: dict[str, Any] = {name: one for name, one in options.items() if one is not None}
+    given: dict[str, Any] = dict(options)
     plot = Path(given["plot"]) if "plot" in given else None
     if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
         raise InputError(f"--plot {plot}: end the name with one of {listed(PLOT_SUFFIXES)}.")

@@ -16,7 +16,7 @@ from affectkit.evaluation.request import Request
 from affectkit.evaluation.results import Results, read_results
 from affectkit.io.output import refuse_clashes
 from affectkit.keywords import Location, Names
-from affectkit.options import EvaluateOptions, as_tuple
+from affectkit.options import EvaluateOptions, as_tuple, targets_of
 from affectkit.public import in_keywords, public, with_keywords
 from affectkit.report import folder
 from affectkit.study.memory import is_in_memory
@@ -197,7 +197,8 @@ def reproduce(
 
     if out is not None:
         reproduction.guard_reproduction(Path(out))
-    planned = plan(paper, read_study(data), EvaluateOptions.parse(options), as_tuple(target), quick)
+    targets = targets_of(target, needed=False)
+    planned = plan(paper, read_study(data), EvaluateOptions.parse(options), targets, quick)
     result = run(planned, as_tuple(model), as_tuple(table))
     if out is not None:
         reproduction.write_reproduction(result, Path(out))
@@ -230,13 +231,13 @@ def demo(out: Location = "demo", **options: Unpack[k.DemoKeywords]) -> Results:
 
 
 @public()
-def figures(results: Results) -> dict[str, "Figure"]:
+def figures(results: "Results | Differences") -> dict[str, "Figure"]:
     """Draw every figure of the report.
 
     Parameters
     ----------
     results
-        What `evaluate` or `explain` gave.
+        What `evaluate`, `explain`, `compare` or `load_results` gave.
 
     Returns
     -------
@@ -248,19 +249,23 @@ def figures(results: Results) -> dict[str, "Figure"]:
     >>> results = ak.evaluate(ak.example_epochs(), "mood", bands={"alpha": (8, 13)})
     >>> ak.figures(results)["confusion"].savefig("confusion.pdf")
     """
-    from affectkit.report.page import charts, sections
+    from affectkit.report import comparison, page
 
-    return {chart.name: chart.figure() for chart in charts(sections(results))}
+    _require_results(results)
+    outline = (
+        page.sections(results) if isinstance(results, Results) else comparison.sections(results)
+    )
+    return {chart.name: chart.figure() for chart in page.charts(outline)}
 
 
 @public()
-def write_report(results: Results, out: Location) -> Path:
-    """Write the report that `evaluate` would have written to `out`.
+def write_report(results: "Results | Differences", out: Location) -> Path:
+    """Write the report that `out` would have given.
 
     Parameters
     ----------
     results
-        What `evaluate`, `explain` or `load_results` gave.
+        What `evaluate`, `explain`, `compare` or `load_results` gave.
     out
         A folder for the report, its tables and its figures.
 
@@ -275,7 +280,13 @@ def write_report(results: Results, out: Location) -> Path:
     >>> ak.write_report(results, "report").name
     'report.html'
     """
-    folder.write_results(results, Path(out))
+    from affectkit.report.comparison import write_comparison
+
+    _require_results(results)
+    if isinstance(results, Results):
+        folder.write_results(results, Path(out))
+    else:
+        write_comparison(results, Path(out))
     return Path(out) / "report.html"
 
 
@@ -302,13 +313,14 @@ def load_results(path: Location) -> Results:
     return read_results(Path(path))
 
 
-def targets_of(target: Names) -> tuple[str, ...]:
-    targets = as_tuple(target)
-    if not targets or not all(isinstance(one, str) for one in targets):
+def _require_results(results: Any) -> None:
+    from affectkit.comparison.results import Differences
+
+    if not isinstance(results, Results | Differences):
         raise InputError(
-            "Name the column to predict with --target. Labels in memory go into the metadata."
+            f"This {type(results).__name__} has no report. Give what `evaluate`, `explain` or "
+            "`compare` gave; `load_results` opens a file."
         )
-    return targets
 
 
 def _reported(results: Results, out: Location | None) -> Results:

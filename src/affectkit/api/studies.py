@@ -19,7 +19,7 @@ from affectkit.features.recipe import Needs
 from affectkit.io.output import guard_table, keeping_a_copy, refuse_clashes, write_files
 from affectkit.keywords import Location, Names
 from affectkit.models.listing import read_listing
-from affectkit.options import EvaluateOptions, FeatureOptions, as_tuple
+from affectkit.options import EvaluateOptions, FeatureOptions, as_tuple, targets_of
 from affectkit.public import public
 from affectkit.study.notes import Note
 
@@ -54,7 +54,7 @@ def init(folder: Location, **options: Unpack[k.InitKeywords]) -> "DraftedTable":
     from affectkit.study.init.ratings import JoinMethod
 
     folder, ratings, force = Path(folder), options.get("ratings"), options.get("force", False)
-    if (join := options.get("join") or "auto") not in get_args(JoinMethod):
+    if (join := options.get("join", "auto")) not in get_args(JoinMethod):
         raise InputError(f"--join {join} is unknown. {suggest(join, get_args(JoinMethod))}")
     markers = {
         "trials": _markers(options.get("start")),
@@ -111,12 +111,12 @@ def check(
     >>> ak.check(ak.example_epochs(people=2), "mood").problems
     []
     """
-    chosen = EvaluateOptions.parse(options)
+    chosen, targets = EvaluateOptions.parse(options), targets_of(target, needed=False)
     if out is None:
-        return checkup.check(read_study(study), as_tuple(target), chosen)
+        return checkup.check(read_study(study), targets, chosen)
     from affectkit.report.check.page import check_with_page
 
-    return check_with_page(study, as_tuple(target), chosen, Path(out))
+    return check_with_page(study, targets, chosen, Path(out))
 
 
 @public(FeatureOptions)

@@ -16,6 +16,7 @@ import affectkit as ak
 from affectkit import keywords as k
 from affectkit.cli import options as o
 from affectkit.cli.terminal import console, errors, print_notes
+from affectkit.errors import InputError
 from affectkit.io.output import has_signature, refuse_overwrite
 
 if TYPE_CHECKING:
@@ -67,6 +68,10 @@ def calibrate(
     def of(group: Any) -> dict[str, Any]:
         return {name: options[name] for name in k.described(group) if name in options}
 
+    unused = of(k.StreamKeywords).keys() - {"config"} if recordings else options.keys() & {"where"}
+    if unused:
+        source = "streams. Leave out that or the files" if recordings else "a study. Name one"
+        raise InputError(f"{k.flag_of(min(unused))} goes with {source}.")
     if recordings:
         own = model.calibrate(recordings, out, **of(k.CalibrateKeywords))
     else:

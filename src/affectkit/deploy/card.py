@@ -9,10 +9,12 @@ from affectkit import __version__
 from affectkit.errors import InputError, listed
 from affectkit.evaluation.problem import Problem
 from affectkit.evaluation.request import Request
+from affectkit.evaluation.results import Results
 from affectkit.evaluation.scores import FEWEST_PEOPLE
 from affectkit.features.memory import describe_delay
 from affectkit.features.recipe import Recipe
 from affectkit.io.files import read_text
+from affectkit.keywords import Location
 from affectkit.models.base import Model
 
 SCORES = {"balanced_accuracy", "correlation", "chance", "interval_low", "interval_high"}
@@ -72,17 +74,26 @@ def describe_trace_delay(delay_s: float | None) -> str:
 
 
 def find_score(
-    path: Path, name: str, request: Request, model: Model, recipe: Recipe, delay_s: float | None
+    given: Results | Location,
+    name: str,
+    request: Request,
+    model: Model,
+    recipe: Recipe,
+    delay_s: float | None,
 ) -> dict[str, Any]:
     """The held-out score in an earlier `evaluate`'s results, if it is that of this very model."""
-    path = path / "results.json" if path.is_dir() else path
-    text, study, (target,) = read_text(path), request.study, request.targets
+    study, (target,) = request.study, request.targets
+    if isinstance(given, Results):
+        source, text = "That evaluation", json.dumps(given.to_json())
+    else:
+        source = str(Path(given, "results.json") if Path(given).is_dir() else given)
+        text = read_text(source)
     try:
         results = json.loads(text)
         scores = {(one["target"], one["model"]): one for one in results["scores"]}
         if (target.name, name) not in scores:
             held = listed(f"{one} for {column}" for column, one in scores)
-            raise InputError(f"{path} scores {held}, not {name} for {target.name}. {_AGAIN}")
+            raise InputError(f"{source} scores {held}, not {name} for {target.name}. {_AGAIN}")
         settings = results["settings"]
         theirs = settings["models"][name]["recipe"]
         ours = json.loads(json.dumps(recipe.to_json()))
@@ -102,9 +113,9 @@ def find_score(
         if next(iter(settings["models"])) == name:
             score["verdict"] = results["targets"][target.name].get("verdict")
     except (json.JSONDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not the results.json that `evaluate` writes.") from error
+        raise InputError(f"{source} is not the results.json that `evaluate` writes.") from error
     if differences := [what for what, same in agrees.items() if not same]:
-        raise InputError(f"{path} was scored with {listed(differences)}. {_AGAIN}")
+        raise InputError(f"{source} was scored with {listed(differences)}. {_AGAIN}")
     return score
 
 

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,12 @@ from affectkit.io.files import read_text
 from affectkit.io.recognition import modalities_of
 from affectkit.keywords import Tables
 from affectkit.modalities import MODALITIES, timed_modalities
+from affectkit.options import as_tuple
 from affectkit.study.alignment import Aligner
 from affectkit.study.config import Config
 from affectkit.study.folder import find_table
 from affectkit.study.markers import MarkerOptions
+from affectkit.study.memory import is_in_memory
 from affectkit.study.notes import Note
 from affectkit.study.sources import Source
 from affectkit.study.study import Study
@@ -33,6 +36,25 @@ WHOLE_TRIAL_SLACK = 0.2
 LAB_OPTIONS = {"rename", "exclude", "eog", "screen_px", "screen_mm", "distance_mm", "px_per_deg"}
 LAB_OPTIONS |= {"min_confidence", "head_mounted", "wraps", "position"}
 ConfigLike = Tables | str | Path | None
+
+
+def table_among(recordings: Any, config: ConfigLike) -> Study | Path | None:
+    """A study or its path, or None for bare files and data in memory, which have no study.toml."""
+    if isinstance(recordings, pd.DataFrame) or is_in_memory(recordings):
+        return None
+    if not isinstance(recordings, Study):
+        if not (given := as_tuple(recordings)) or not all(
+            isinstance(one, str | PathLike) for one in given
+        ):
+            raise InputError(
+                "No recording was given. Give a study, or one person's files, `Raw` or `Epochs` "
+                "objects or arrays; name other signals, as in {'eeg': raw, 'gaze': table}."
+            )
+        if len(given) > 1 or not is_study(recordings := Path(given[0])):
+            return None
+    if config:
+        raise InputError("--config goes with bare files. Beside a table, write a study.toml.")
+    return recordings
 
 
 def is_study(path: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,11 @@ from affectkit.deploy.ranges import TrainingRange
 from affectkit.deploy.screen import GazeCentre
 from affectkit.evaluation.problem import make_problem, model_for
 from affectkit.evaluation.request import Request, extract_needs
+from affectkit.evaluation.results import Results
 from affectkit.features.blocks import Features
 from affectkit.features.extraction import Extracted, extract
 from affectkit.features.memory import with_memory
+from affectkit.keywords import Location
 from affectkit.models.probabilities import prior_of
 from affectkit.models.registry import name_of
 from affectkit.options import TrainOptions
@@ -26,11 +27,11 @@ from affectkit.study.study import Study
 
 
 def train(
-    request: Request, choice: Any, options: TrainOptions, results: str | Path | None = None
+    request: Request, choice: Any, options: TrainOptions, results: Results | Location | None = None
 ) -> tuple[Pipeline, tuple[Note, ...]]:
     """Return the model for the request's one target, and what was left out on the way.
 
-    `results` is an earlier `evaluate`'s results.json, whose score goes on the model card.
+    `results` are those of an earlier `evaluate`, whose score goes on the model card.
     """
     study, (target,) = request.study, request.targets
     options = request.with_defaults(options)
@@ -41,7 +42,7 @@ def train(
     problem = make_problem(unfitted, features, study, target, options.workers)
     problem, score = problem.aligned_on(np.arange(len(study))), None
     if results:
-        score = find_score(Path(results), name_of(choice), request, unfitted, recipe, options.delay)
+        score = find_score(results, name_of(choice), request, unfitted, recipe, options.delay)
     training = problem.training(np.arange(len(study)))
     (model,) = unfitted.fit_together([training])
     name = re.sub(r"^.*[/\\](?=.*\.py:)", "", name_of(choice))  # The folder of `file.py:Net` goes.

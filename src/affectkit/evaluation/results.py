@@ -28,6 +28,7 @@ from affectkit.io.bundle import read_bundle, write_bundle
 from affectkit.io.objects import from_plain, records_under, to_plain
 from affectkit.io.output import has_signature, refuse_overwrite
 from affectkit.models.calibration import Calibration
+from affectkit.public import public
 from affectkit.study.notes import Note, group_notes, told
 from affectkit.study.targets import Target
 from affectkit.study.trace_targets import TraceTarget
@@ -210,6 +211,7 @@ class Results(Displayed):
     def has_windows(self) -> bool:
         return any(len(run.windows) > len(run.trials) for _, _, run in self._runs())
 
+    @public()
     def save(self, path: str | Path) -> None:
         """Write all of it as one file, which `load_results` opens.
 

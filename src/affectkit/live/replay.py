@@ -10,9 +10,10 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from affectkit.datasets.reader import read_study
-from affectkit.deploy.inputs import ConfigLike, is_study, study_of_files, with_settings
+from affectkit.datasets.reader import StudyLike, read_study
+from affectkit.deploy.inputs import PERSON, ConfigLike, study_of_files, table_among, with_settings
 from affectkit.errors import InputError, listed
 from affectkit.features.extractor import extractor_class
 from affectkit.features.jobs import plan_jobs
@@ -20,7 +21,7 @@ from affectkit.io.body.options import BodyOptions
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.gaze.options import GazeOptions
 from affectkit.io.xdf import Stream
-from affectkit.keywords import Names
+from affectkit.keywords import Location, Names
 from affectkit.live.feeds import SILENCE_S
 from affectkit.live.lsl import Outlet, open_lsl
 from affectkit.live.sources import streamed
@@ -30,7 +31,7 @@ from affectkit.public import public
 from affectkit.signals.body.recording import Body
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.gaze.recording import Gaze
-from affectkit.study.memory import is_in_memory
+from affectkit.study.memory import config_advice, is_in_memory, study_in_memory
 from affectkit.study.study import Study
 
 # The type and unit of each body signal's stream.
@@ -125,7 +126,7 @@ log = logging.getLogger(__name__)
 
 @public()
 def replay(
-    recordings: Any,
+    recordings: StudyLike | Sequence[Location],
     speed: float = 1.0,
     where: Names | Mapping[str, Any] = (),
     loop: bool = False,
@@ -139,7 +140,7 @@ def replay(
     Parameters
     ----------
     recordings
-        A study, or files.
+        A study, or files, MNE objects or arrays.
     speed
         Times as fast as it was recorded.
     where
@@ -149,7 +150,7 @@ def replay(
     network
         Use the lab's network, not just this machine.
     config
-        A file like study.toml, or its tables, for bare files.
+        A file like study.toml, or its tables, for bare files and data in memory.
 
     Examples
     --------
@@ -171,12 +172,15 @@ def replay(
 
 
 def _study(recordings: Any, config: ConfigLike) -> Study:
-    if is_in_memory(recordings) or not isinstance(recordings, str | Path | list | tuple):
-        return read_study(recordings)
-    paths = [Path(path) for path in as_tuple(recordings)]
-    if len(paths) == 1 and is_study(paths[0]):
-        return read_study(paths[0])
-    return study_of_files(paths, streamed(), with_settings({}, config))
+    settings = with_settings({}, config)
+    if is_in_memory(recordings):
+        with config_advice():
+            return study_in_memory(recordings, settings, person=PERSON)
+    if isinstance(recordings, pd.DataFrame):
+        return read_study(recordings, settings.tables)
+    if (table := table_among(recordings, config)) is not None:
+        return read_study(table)
+    return study_of_files(list(map(Path, as_tuple(recordings))), streamed(), settings)
 
 
 def _trials(study: Study) -> Iterator[tuple[str, list[ReplayStream]]]:
