@@ -43,7 +43,7 @@ def cluster_test(sample: Sample, channels: Sequence[str], shuffles: int, seed: i
         "threshold": special.stdtrit(df, 0.975),
         "n_permutations": shuffles,
         "tail": 0,
-        "adjacency": stats.combine_adjacency(values.shape[1], neighbours(channels)),
+        "adjacency": neighbours(channels),  # MNE adds the neighbouring steps itself.
         "out_type": "indices",
         "buffer_size": None,
         "seed": seed,
@@ -62,23 +62,19 @@ def cluster_test(sample: Sample, channels: Sequence[str], shuffles: int, seed: i
             parts, statistic = [values[:1], values[1:]], partial(_correlation_t, label)
             found = stats.permutation_cluster_test(parts, stat_fun=statistic, **settings)
         else:
-            found = stats.permutation_cluster_1samp_test(values, stat_fun=_paired_t, **settings)
+            # MNE's own statistic is much the quickest, but knows nothing of constant points.
+            values = values * (np.ptp(values, axis=0) > 0)
+            found = stats.permutation_cluster_1samp_test(values, **settings)
     t, clusters, p_values, _ = found
     masks = np.zeros((len(clusters), *values.shape[1:]), bool)
     for mask, places in zip(masks, clusters, strict=True):
         mask[places] = True
-    return ClusterTest(t.reshape(values.shape[1:]), list(masks), p_values)
+    return ClusterTest(_finite(t).reshape(values.shape[1:]), list(masks), p_values)
 
 
 def _finite(t: np.ndarray) -> np.ndarray:
     """A point that never varies, such as the reference electrode, shows nothing."""
     return np.where(np.isfinite(t), t, 0)
-
-
-def _paired_t(values: np.ndarray) -> np.ndarray:
-    from mne.stats import ttest_1samp_no_p
-
-    return _finite(ttest_1samp_no_p(values))
 
 
 def _welch_t(high: np.ndarray, low: np.ndarray) -> np.ndarray:
