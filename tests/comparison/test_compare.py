@@ -136,6 +136,15 @@ def test_people_who_lack_a_class_are_left_out_by_name():
     assert [note.place for note in found.notes if "lacks one" in note.text] == [lacking]
 
 
+def test_a_class_that_too_few_people_have_is_said_to_be_untested():
+    table = column_table(people=8)
+    table["label"] = table["label"].astype(str)
+    table.loc[table.index[:4], "label"] = "seldom"
+    found = ak.compare(table, "label:classes", inputs="x*")
+    for text in (found.summary, found.paragraph):
+        assert "Too few people have seldom for any comparison" in text
+
+
 def test_pieces_of_a_long_condition_give_no_evoked_response():
     table = evoked_study(0, people=4, trials=12).assign(duration=1.5)
     table = table.assign(onset=table["onset"] - 0.5, label=np.tile(np.repeat(["a", "b"], 6), 4))
@@ -230,6 +239,16 @@ def test_time_runs_from_the_marker_where_trials_start_before_it(planted):
     usual = ak.compare(planted, "label", **narrow).contrasts
     assert early["measure"][1] == "LPP amplitude"
     assert early["difference"][1] == pytest.approx(usual["difference"][1], abs=0.01)
+
+
+def test_the_flat_reference_electrode_does_not_lower_the_mean_spectrum():
+    study = ak.read_study(evoked_study(0, people=3, trials=6))
+    study = replace(study, config=replace(study.config, tables={"cleaning": {"reference": "Cz"}}))
+    whole, part = (
+        ak.compare(study, "label", channels=one, **QUICK) for one in ("F3,Cz,Pz", "F3,Pz")
+    )
+    pd.testing.assert_frame_equal(whole.views["spectra"], part.views["spectra"], rtol=1e-3)
+    assert "reference is Cz" in whole.paragraph
 
 
 def test_whole_recordings_are_time_locked_once_they_have_an_onset():

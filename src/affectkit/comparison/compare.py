@@ -234,16 +234,17 @@ def _complete(course: Course, contrast: Contrast, notes: list[Note]) -> tuple[Co
     """Leave out people who lack much of a course, then electrodes and steps that anyone lacks."""
     sample = contrast.sample(course.values)
     known = np.isfinite(sample.values)
+    left_out = f"Left out of the clusters of {wording.COURSES[course.kind]}"
     people = known.any(axis=2).mean(axis=1) > 0.9
     if not people.all():
         names = contrast.people[~people]
-        why = f"Left out of the {course.kind} clusters: the person lacks much of that signal."
+        why = f"{left_out}: the person lacks much of that signal."
         notes += [Note(why, name) for name in names]
     channels = known[people].any(axis=1).all(axis=0)
     steps = known[people][..., channels].all(axis=(0, 2))
     names = np.array(course.channels)
     if not channels.all():
-        why = f"Left out of the {course.kind} clusters: somebody lacks the electrode."
+        why = f"{left_out}: the electrode is flat or missing in somebody."
         notes.append(Note(why, listed(names[~channels])))
     course = replace(
         course, values=course.values[..., channels], channels=tuple(names[channels].tolist())

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from affectkit.comparison.measures import known_mean, log_of
 from affectkit.evaluation.metrics import belongs_to_people
 from affectkit.features.blocks import Features
 
@@ -35,13 +36,11 @@ def band_maps(features: Features, name: str, groups: pd.Series) -> pd.DataFrame:
 
 def _spectra(trials: Features, classes: pd.Series) -> dict[str, pd.DataFrame]:
     frequencies_hz = pd.Index(np.array(trials["spectrum"].axes["frequency"], float), name="hz")
-    logs = np.log10(np.maximum(trials["spectrum"].values, 1e-12))
+    logs = log_of(trials["spectrum"].values) / np.log(10)
     offset, exponent = trials["aperiodic"].values.swapaxes(0, 1)[:, :, None]
     background = offset - exponent * np.log10(frequencies_hz.to_numpy())[:, None]
-    return {
-        name: pd.DataFrame(10 * values.mean(axis=2), columns=frequencies_hz)
-        .groupby(classes)
-        .mean()
-        .T
-        for name, values in (("spectra", logs), ("spectra_periodic", logs - background))
-    }
+    tables = {}
+    for name, values in (("spectra", logs), ("spectra_periodic", logs - background)):
+        means = known_mean(values.reshape(-1, values.shape[2])).reshape(values.shape[:2])
+        tables[name] = pd.DataFrame(10 * means, columns=frequencies_hz).groupby(classes).mean().T
+    return tables

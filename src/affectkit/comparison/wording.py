@@ -151,6 +151,7 @@ def summary(found: Differences) -> str:
 
 def _limits(found: Differences, named: Sequence[str]) -> Iterator[str]:
     design = found.designs[0]
+    yield from _untested(found)
     for name in dict.fromkeys(rival for one in found.designs for rival in one.inseparable()):
         if name not in named:
             words, settle = rival_words(name), remedy(name, design)
@@ -161,8 +162,16 @@ def _limits(found: Differences, named: Sequence[str]) -> Iterator[str]:
             "it, number them in a column 'order'."
         )
     factor = 2 * len(found.courses) * len(found.planned)
-    if not design.between_people and factor * 2.0 ** (1 - found.people) >= SIGNIFICANT:
+    flipped = found.people - all(one.lags is not None for one in found.planned)
+    if not design.between_people and factor * 2.0 ** (1 - flipped) >= SIGNIFICANT:
         yield f"With {found.people} people, no cluster could pass the correction."
+
+
+def _untested(found: Differences) -> Iterator[str]:
+    """Silence about a class would read as "no difference"."""
+    tested = {name for one in found.planned for name in one.target.classes}
+    if tested and (names := [name for name in found.target.classes if name not in tested]):
+        yield f"Too few people have {joined(names, 'or')} for any comparison with it."
 
 
 def paragraph(found: Differences) -> str:
@@ -174,6 +183,7 @@ def paragraph(found: Differences) -> str:
     sentences = [
         f"We compared {len(found.trial_ids)} {kind} of {found.people} participants by "
         f"{_label(found)}{pairs} with affectkit {__version__}.",
+        *_untested(found),
         f"We tested {found.contrasts['measure'].nunique()} measures with two-sided "
         f"{TESTS[found.planned[0].kind]}.",
     ]

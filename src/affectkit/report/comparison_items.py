@@ -86,7 +86,7 @@ def measures(found: Differences) -> Iterator[Item]:
     yield Chart(
         "people",
         "Each person's mean of the measures that differ most. They were picked for that, so go "
-        "by the corrected p." + _split(found) * (kind == "within"),
+        "by the corrected p." + _split(found) * (kind == "within" and not found.target.classes),
         _by_person(found, strongest[:MOST_PANELS].tolist()),
         partial(plots.people, paired=kind in ("paired", "within")),
     )
@@ -109,7 +109,7 @@ def measures(found: Differences) -> Iterator[Item]:
 
 
 def _split(found: Differences) -> str:
-    is_rating = not found.target.classes
+    is_rating = not found.planned[0].target.classes
     return " For the picture only, ratings are split at their median." * is_rating
 
 
