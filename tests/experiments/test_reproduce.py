@@ -209,8 +209,8 @@ def test_the_paired_tests_of_a_table_are_corrected_together():
     scores = random.random((3, 9)) - [[0], [0.4], [0.2]]
 
     def run_of(label, own):
-        people = {person: SimpleNamespace(headline=one) for person, one in enumerate(own)}
-        run = SimpleNamespace(trials=SimpleNamespace(by_person=lambda: people))
+        trials = SimpleNamespace(headline_by_person=lambda: dict(enumerate(own)))
+        run = SimpleNamespace(trials=trials)
         return RowRun("table", "target", label, "paper", run, ())
 
     found = list(paired_tests(list(map(run_of, "abc", scores)), ["a"], 1))

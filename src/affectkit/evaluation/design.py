@@ -39,7 +39,9 @@ from affectkit.study.stimuli import STIMULUS
 from affectkit.study.study import Study
 from affectkit.study.targets import Target
 
-SIGNIFICANT, SURELY = 0.05, 0.001
+SIGNIFICANT = 0.05
+# Stimuli of one name are taken for different ones only on evidence this strong.
+SURELY = 0.001
 # Where a confound leaves less of the labels' variance than this, nothing is left to test.
 LEAST_UNEXPLAINED = 0.04
 # Reversing whole people can reach p < 0.01 from this number on.

@@ -50,7 +50,7 @@ def _traces(
 ) -> pd.DataFrame:
     """The start of the first trial of each class, on a few electrodes."""
     first = classes[trials["de"].present].dropna().drop_duplicates()[:4].sort_index()
-    study = request.study.take(np.isin(np.arange(len(request.study)), first.index))
+    study = request.study.only(first.index.to_numpy())
     needs, options = Needs(("raw",)), options.but(window=length_s, step=1e6)
     extracted = extract_needs(replace(request, study=study), [needs], options)
     raw = extracted[needs].features["raw"]

@@ -72,7 +72,7 @@ def rivals(finding: Finding) -> Iterator[Item]:
 def people(finding: Finding) -> Iterator[Item]:
     if finding.design.between_people and not finding.first.classes:
         return  # One rating a person gives no correlation of their own.
-    own = {person: scored.headline for person, scored in finding.first.by_person().items()}
+    own = finding.first.headline_by_person()
     yield Chart(
         "people",
         "Each person's own score; dashes are chance.",
