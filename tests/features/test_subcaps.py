@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from affectkit.features.blocks import Block
+from affectkit.features.eeg.logarithm import shrunk_logarithm
 from affectkit.features.eeg.subcaps import MOST_PAIRS, subcap_count, tangent_by_subcap
-from affectkit.features.eeg.tangent import shrunk_logarithm
 from affectkit.models.networks.method import by_electrode
 
 

@@ -8,7 +8,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from affectkit.features.blocks import Block
-from affectkit.features.eeg.tangent import SHRINKAGES, tangent_block
+from affectkit.features.eeg.logarithm import SHRINKAGES
+from affectkit.features.eeg.tangent import tangent_block
 from affectkit.models.auto.ridge import (
     Design,
     inverse_root,

@@ -58,11 +58,11 @@ class SpillBuffer:
     """Holds arrays until they can be stacked: in memory at first, and then on disk."""
 
     def __init__(self) -> None:
-        self.file = tempfile.SpooledTemporaryFile(most_bytes() // 4)  # noqa: SIM115
+        self.file = tempfile.SpooledTemporaryFile(most_bytes())  # noqa: SIM115
 
     def put(self, values: np.ndarray) -> tuple[int, tuple[int, ...]]:
         place = self.file.seek(0, os.SEEK_END)
-        self.file.write(np.ascontiguousarray(values, np.float32).tobytes())
+        self.file.write(np.ascontiguousarray(values, np.float32).data)
         return place, values.shape
 
     def get(self, place: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -5,21 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from affectkit.features.blocks import Block
+from affectkit.features.eeg.logarithm import shrunk_logarithm
 
-# The logarithm is averaged over these. They share eigenvectors, so all cost as much as one.
-SHRINKAGES = (0.02, 0.05, 0.1, 0.3)
 VALUES_AT_ONCE = 2**20
-
-
-def shrunk_logarithm(matrices: np.ndarray) -> np.ndarray:
-    """The mean matrix logarithm of (..., n, n), over shrinkages towards the mean eigenvalue."""
-    values, vectors = np.linalg.eigh(matrices)
-    values = np.maximum(values, 0)
-    level = values.sum(axis=-1, keepdims=True) / values.shape[-1]
-    level += np.finfo(values.dtype).tiny ** 0.5
-    shares = np.array(SHRINKAGES, values.dtype).reshape(-1, *[1] * values.ndim)
-    logs = np.log((1 - shares) * values + shares * level).sum(axis=0) / len(shares)
-    return (vectors * logs[..., None, :]) @ vectors.mT
 
 
 def correlation(covariances: np.ndarray) -> np.ndarray:
