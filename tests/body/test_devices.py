@@ -14,6 +14,7 @@ from pytest import approx
 
 from affectkit.errors import InputError
 from affectkit.io.body import BodyOptions, companions, read_body
+from affectkit.signals.body.skin import process_skin
 from tests.body.exports import (
     START_S,
     beating,
@@ -299,6 +300,13 @@ def test_biopac_channels_and_events(tmp_path, monkeypatch):
     body = read_body(tmp_path / "a.acq")
     assert (body.traces["skin"].samples[0], body.traces["breath"].rate_hz) == (3.5, 10)
     assert (body.clock_s, body.markers[1]) == (START_S, (3, "Digital input", 1))
+
+    recorded.event_markers += [EventMarker(6, 120, "Segment 2", -1, None, 1000 * START_S, "apnd")]
+    recorded.channels[1].data += np.arange(200) * 1e-5 + (np.arange(200) >= 120)
+    body = read_body(tmp_path / "a.acq")
+    assert (body.clock_s, body.breaks_s) == (None, (6,))
+    level_us = process_skin(body.traces["skin"]).level.samples
+    assert level_us[[119, 124]] == pytest.approx([3.5, 4.5], abs=0.01)
 
 
 @pytest.mark.parametrize(

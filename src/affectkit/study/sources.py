@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from affectkit.io.eeg import read_eeg
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.modalities import BODY_STREAMS, EEG_STREAMS, GAZE_STREAMS, MODALITIES
+from affectkit.signals.body.recording import Body
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.recording import Marker, Recording
 from affectkit.study.config import Config
@@ -114,7 +115,7 @@ def outline(source: Source, modality: str, config: Config) -> Outline:
     whole = Outline(source, markers, recording.clock_s, recording.duration_s, recording.is_local)
     if isinstance(recording, EEG):
         return whole._replace(breaks_s=recording.breaks_s, lost_s=recording.lost_s)
-    return whole
+    return whole._replace(breaks_s=recording.breaks_s) if isinstance(recording, Body) else whole
 
 
 def _outline_of_file(source: Source) -> Outline:

@@ -43,4 +43,7 @@ def read_biopac(path: Path, options: BodyOptions) -> Body:
     segments = [event for event in events if event.type_code == "apnd"]
     started = segments[0].date_created_utc if len(segments) == 1 else None
     clock_s = started and started.timestamp() - segments[0].time_index
-    return replace(gather(channels, options), markers=tuple(sorted(markers)), clock_s=clock_s)
+    body = gather(channels, options)
+    starts_s = sorted({float(event.time_index) for event in segments})
+    body = body.broken_at([at_s for at_s in starts_s if 0 < at_s < body.duration_s])
+    return replace(body, markers=tuple(sorted(markers)), clock_s=clock_s)

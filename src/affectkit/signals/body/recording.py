@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from affectkit.signals.recording import Recording, is_wall_clock
 
 # Time zones differ by half an hour at least, so devices that start closer than this share one.
 SAME_ZONE_S = 20 * 60
+BREAK_GAP_S = 0.1  # Too long to be bridged.
 
 
 class Trace(NamedTuple):
@@ -74,11 +76,13 @@ class BeatList(NamedTuple):
 class Body(Recording):
     """Any of `skin`, `ecg`, `pulse`, `breath`, `temperature` and `motion`, each at its own rate.
 
-    A list of `beats` may stand in for the trace of `ecg` or `pulse`.
+    A list of `beats` may stand in for the trace of `ecg` or `pulse`. At each of `breaks_s` the
+    recording was paused for an unknown time.
     """
 
     traces: Mapping[str, Trace]
     beats: Mapping[str, BeatList] = field(default_factory=dict)
+    breaks_s: tuple[float, ...] = ()
 
     @property
     def signals(self) -> dict[str, Trace | BeatList]:
@@ -92,6 +96,19 @@ class Body(Recording):
     @property
     def duration_s(self) -> float:
         return max((signal.end_s for signal in self.signals.values()), default=0.0)
+
+    def broken_at(self, breaks_s: Sequence[float]) -> Self:
+        """Put a short gap after each break, so that no filter or heartbeat reaches across it."""
+        if not breaks_s:
+            return self
+        traces = {
+            kind: one._replace(samples=one.samples.copy()) for kind, one in self.traces.items()
+        }
+        for trace, at_s in product(traces.values(), breaks_s):
+            first, stop = trace.places(np.array([at_s, at_s + BREAK_GAP_S]))
+            trace.samples[first : stop + 1] = np.nan
+        note = "The recording was paused; each part was filtered by itself."
+        return replace(self, traces=traces, breaks_s=tuple(breaks_s), notes=(*self.notes, note))
 
     def cut(self, start_s: float, stop_s: float) -> Self:
         """The signals from `start_s` up to `stop_s`, with their times unchanged."""
@@ -123,7 +140,7 @@ def join_bodies(parts: Sequence[Body]) -> Body:
     _check_clocks(sampled, [(part.clock_s or 0.0) - clock_s for part in sampled])
     traces: dict[str, Trace] = {}
     beats: dict[str, BeatList] = {}
-    markers = []
+    markers, breaks_s = [], []
     for part in parts:
         shift_s = (part.clock_s or 0.0) - clock_s
         for kind, trace in part.traces.items():
@@ -131,6 +148,7 @@ def join_bodies(parts: Sequence[Body]) -> Body:
         for kind, own_beats in part.beats.items():
             beats.setdefault(kind, own_beats._replace(times_s=own_beats.times_s + shift_s))
         markers += [one._replace(time_s=one.time_s + shift_s) for one in part.markers]
+        breaks_s += [at_s + shift_s for at_s in part.breaks_s]
     notes += [
         f"The list of {kind} beats was not used, as there are samples of that signal."
         for kind in beats
@@ -139,6 +157,7 @@ def join_bodies(parts: Sequence[Body]) -> Body:
     return Body(
         traces,
         {kind: one for kind, one in beats.items() if kind not in traces},
+        tuple(sorted(breaks_s)),
         is_local=all(part.is_local for part in sampled),
         markers=tuple(sorted(markers)),
         clock_s=clock_s,
