@@ -80,6 +80,14 @@ def test_a_tables_onsets_are_converted_by_dates_and_markers(tmp_path, eeg, gaze,
     assert any("lined up by" in note.text for note in study.notes) == (expected != [7, 10])
 
 
+def test_samples_in_memory_are_lined_up_by_their_dates_too():
+    time_s = DATE_S + np.arange(1000) / 50
+    gaze = pd.DataFrame({"time": time_s, "x_deg": 1, "y_deg": 2})
+    study = ak.read_study({"gaze": gaze, "body": pd.DataFrame({"time": time_s + 6, "eda": 3.0})})
+    spans_s = [np.ravel(study.spans(name)) for name in ("gaze", "body")]
+    np.testing.assert_allclose(spans_s, [[6, 14], [0, 14]], atol=0.03)
+
+
 def test_a_tables_own_onsets_overrule_the_files(tmp_path):
     study = read_table(tmp_path, (0, 20, 8), (500, 15, 2), onset=[7, 10], gaze_onset=[7, 10])
     assert study.spans("gaze")[0].tolist() == [7, 10]

@@ -95,8 +95,9 @@ class Aligner:
             with suppress(InputError):  # `check` names a damaged file with all other problems.
                 leading = self.rough_outline(leader)
                 by_markers = leading.markers and MODALITIES[name].has_markers
+                by_dates = are_dated(leading) and (other.in_memory or may_be_dated(other))
                 # Otherwise reading the other file would take time, and tell nothing.
-                if by_markers or (are_dated(leading) and may_be_dated(other)):
+                if by_markers or by_dates:
                     yield {leader: leading, name: self.rough_outline(name)}
 
     def _refuse_shifted_rhythm(self, pair: Mapping[str, Outline]) -> None:
@@ -354,10 +355,7 @@ def _without_own_onsets(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _are_plain(*sources: Source) -> bool:
-    return all(
-        one.in_memory is None and not one.reader and one.path.suffix.lower() not in PICTURES
-        for one in sources
-    )
+    return not any(one.reader or one.path.suffix.lower() in PICTURES for one in sources)
 
 
 def _is_xdf(source: Source) -> bool:
