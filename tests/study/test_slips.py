@@ -322,11 +322,12 @@ def test_a_study_s_folder_may_have_a_point_in_its_name(tmp_path):
 def test_notes_come_one_a_cause_and_the_gravest_first():
     losses = [Note(f"{count} of 60 seconds were left out.", f"p{count}") for count in (12, 3, 7)]
     names = [Note(f"The file lacks {name}.") for name in ("F3", "F4", "'clip 1'", "'clip 2'")]
-    groups = group_notes([Note("Simulated."), Note("Microvolts were assumed."), *losses, *names])
+    routine = [Note("Microvolts were assumed."), Note("These gaze columns were not used: z.")]
+    groups = group_notes([Note("Simulated."), *routine, *losses, *names])
     assert list(groups) == [
         "3 to 12 of 60 seconds were left out.",
         *(note.text for note in names),
-        "Microvolts were assumed.",
+        *(note.text for note in routine),
         "Simulated.",
     ]
     assert groups["3 to 12 of 60 seconds were left out."] == ["p12", "p3", "p7"]

@@ -18,6 +18,8 @@ GRAVEST_FIRST = (
         re.IGNORECASE,
     ),
 )
+# What was never signal is no loss, whatever words its note has.
+ROUTINE = ("These gaze columns", "Not used as", "Channels that are not EEG", "What the device")
 
 
 class Note(NamedTuple):
@@ -66,5 +68,7 @@ def _with_ranges(texts: Sequence[str]) -> str:
 
 
 def _rank(text: str) -> int:
+    if text.startswith(ROUTINE):
+        return 1
     ranks = (rank for rank, words in enumerate(GRAVEST_FIRST) if words.search(text))
     return next(ranks, len(GRAVEST_FIRST))

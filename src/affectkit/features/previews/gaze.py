@@ -65,7 +65,10 @@ def _traces(gaze: Gaze) -> list[Lane]:
     if gaze.positions:
         position, unit = gaze_position(gaze), gaze.position_unit
         position[np.isnan(position)] = complex(np.nan, np.nan)
-        lanes += [lane("gaze x", position.real, unit), lane("gaze y", position.imag, unit)]
+        lanes += [
+            lane("gaze x (right)", position.real, unit),
+            lane("gaze y (down)", position.imag, unit),
+        ]
     for eye, sizes in gaze.pupils.items():
         pupil = lane("pupil" if eye == "both" else f"{eye} pupil", sizes, gaze.pupil_unit)
         lanes.append(replace(pupil, is_bad=bool(np.isnan(sizes).all())))
