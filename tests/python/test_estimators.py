@@ -100,6 +100,14 @@ def test_the_transformer_gives_the_table_of_extract_features(epochs):
     assert_allclose(found, expected[found.columns])
 
 
+def test_a_trigger_channel_does_not_make_volts_microvolts():
+    (one,) = ak.example_epochs(people=1)
+    X = np.pad(one.get_data(), ((0, 0), (0, 1), (0, 0)))
+    X[:, -1, :3] = 5
+    found = ak.EEGFeatures(128, [*one.ch_names, "STI 014"]).fit_transform(X)
+    assert_allclose(found, ak.EEGFeatures().fit_transform(one), atol=1e-4)
+
+
 def test_arrays_are_refused_without_names_or_with_another_shape(data):
     X, y, _ = data
     with pytest.raises(ak.InputError, match="does not say its rate and channels"):
@@ -174,6 +182,14 @@ def test_a_search_validates_on_whole_people_and_a_flat_estimator_gets_scaled_col
     model = ak.train(table, "label", GridSearchCV(Spy(), {"c": [0, 1]}, cv=cv), inputs="x0")
     assert_array_equal(model.pipeline.model.estimator.cv_results_["mean_test_score"], 1)
     assert_allclose([Spy.seen[-1].mean(), Spy.seen[-1].std()], [0, 1], atol=1e-4)
+
+
+def test_a_search_is_saved_as_its_best_estimator(tmp_path):
+    table = column_table(people=4)
+    search = GridSearchCV(LogisticRegression(), {"fit_intercept": [True, False]}, cv=GroupKFold(2))
+    for own in (search, make_pipeline("passthrough", search)):
+        model = ak.train(table, "label", own, tmp_path / "model", inputs="x*")
+        assert_allclose(ak.predict(tmp_path / "model", table)["p_b"], model.predict(table)["p_b"])
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ class _OnEpochs(BaseEstimator):
                     "An array does not say its rate and channels. Give `Epochs`, or "
                     f"{type(self).__name__}(rate_hz=256, channels=['F3', 'F4'])."
                 )
-            unit = self.unit or ("uV" if (np.abs(X) > MOST_VOLTS).any() else "V")
+            unit = self.unit or _unit_of(X)
             eeg |= {"rate_hz": self.rate_hz, "unit": unit}
         people = None
         if groups is not None:
@@ -163,6 +163,11 @@ class _Auto(_OnEpochs):
             for name, one in features.blocks.items()
         }
         return self.model_.predict(self.model_.encode(replace(features, blocks=blocks)))
+
+
+def _unit_of(epochs: np.ndarray) -> str:
+    """Most channels decide, since one of triggers holds large numbers beside EEG in volts."""
+    return "uV" if (np.abs(epochs) > MOST_VOLTS).any(axis=(0, 2)).mean() >= 0.5 else "V"
 
 
 def _labels(y: Any) -> np.ndarray:

@@ -14,6 +14,7 @@ from affectkit.features.blocks import Features
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.base import Settings, Task, Training
 from affectkit.models.classical import Classical
+from affectkit.models.sklearn_io import estimator_to_bytes
 from affectkit.models.splits import inner_groups
 
 # Their estimators take epochs or matrices, though not all of them say so in their tags.
@@ -100,6 +101,10 @@ class OwnEstimator(Classical):
                 ) from error
         return estimator
 
+    @staticmethod
+    def store(estimator: Any) -> np.ndarray:
+        return estimator_to_bytes(_without_searches(estimator))
+
     def state(self) -> dict[str, Any]:
         return super().state() | {"shape": self.shape, "is_matrix": self.is_matrix}
 
@@ -124,6 +129,14 @@ def _steps(estimator: Any) -> Iterator[Any]:
         return
     for _, step in estimator.steps:
         yield from () if step in (None, "passthrough") else _steps(step)
+
+
+def _without_searches(fitted: Any) -> Any:
+    """A search predicts by its best estimator, and its scorer and splits cannot be saved."""
+    if isinstance(fitted, Pipeline):
+        return Pipeline([(name, _without_searches(step)) for name, step in fitted.steps])
+    best = getattr(fitted, "best_estimator_", None)
+    return fitted if best is None else _without_searches(best)
 
 
 def _first_step(estimator: Any) -> Any:
