@@ -45,7 +45,7 @@ _VALUE = r"'[^']*'|[^\s`]*[^\s`.,:;)]"
 _PARTS = re.compile(
     r"""
     affectkit\ (?P<command>train|calibrate)\ (?P<words>[A-Z].*--out\ [A-Z]+)
-    | `(?:affectkit\ (?P<function>check|init|train|replay)|(?P<call>train)\ --(?P<key>\w+))`
+    | `affectkit\ (?P<function>check|init|train|replay)`
     | (?<![^\s(])(?P<flag>--[a-z][a-z-]*)(?![\w/\\=-]|\.\w)
     | (?<!\w)'[^'\n]*'                                       # Users' text is in quotes,
     | [^\s`]*[/\\](?:(?![.,:;]\s)[^\n])*?\.\w{2,7}\b       # or is the path of a file.
@@ -237,9 +237,8 @@ def _restated(found: re.Match[str], given: Mapping[str, list[str]]) -> tuple[str
         flags = (shlex.split(pair) for pair in pairs)
         words = [*first.split(), *(_set(_KEYWORDS.get(flag, flag), one) for flag, one in flags)]
         return f"ak.{found['command']}({', '.join(words)})", 0
-    if found["function"] or found["call"]:
-        key = f"({found['key']}=...)" if found["key"] else ""
-        return f"`ak.{found['function'] or found['call']}{key}`", 0
+    if found["function"]:
+        return f"`ak.{found['function']}`", 0
     if (keyword := _KEYWORDS.get(found["flag"])) is None:
         return found[0], 0
     if keyword in _SWITCHES:

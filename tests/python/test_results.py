@@ -108,3 +108,4 @@ def test_every_public_type_shows_briefly_and_users_text_stays_text(study, result
         assert len(one._repr_html_()) < 9000
         assert len(repr(one)) < 2000
     assert "&lt;img" in results._repr_html_()
+    assert f"of {len(study)} trials: balanced accuracy" in shown[4]._repr_html_()

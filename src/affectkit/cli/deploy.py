@@ -41,7 +41,6 @@ def predict(
     **options: Any,
 ) -> None:
     """Apply a saved model to new recordings."""
-    from affectkit.evaluation.wording import headline, interval, score_text
     from affectkit.study.notes import group_notes
 
     model = ak.load(saved, factory)
@@ -53,15 +52,8 @@ def predict(
         print_frame(shown.astype(object).where(shown.notna() & (shown != ""), "-"))
     for text, trials in group_notes(predicted.warnings).items():
         console.print(f"Warning: {text} ({listed(trials, 3)})", style="yellow")
-    if (score := predicted.score) is not None:
-        count = score.rows["trial_id"].nunique()
-        spread = f" (95% interval {interval(score)})" if score.interval() else ""
-        console.print(
-            f"Score on {count} of {len(predicted.trials)} trials: {score.metric} "
-            f"{headline(score)}{spread}, where chance is {score_text(score.chance, score)}. It "
-            "counts only for people that the model was not trained on; `evaluate --test` checks "
-            "that, and gives a verdict."
-        )
+    if predicted.score is not None:
+        console.print(predicted.score_text)
     if not (predicted.trials["predicted"].fillna("") != "").any():
         raise InputError("No trial got a prediction; the warnings say why.")
 

@@ -81,8 +81,11 @@ class Pipeline:
         if not self.recipe.columns and not set(study.modalities) & set(self.recipe.extractors):
             raise InputError(
                 f"The model takes {listed(self.recipe.extractors)}, and {study.table_name} names "
-                "no such file. Add that column."
+                "no such file. Add that column. If it holds the samples themselves, remove its "
+                "column 'subject'."
             )
+        if step_s is not None:
+            self.require_windows("--step", step_s)
         recipe = self.measuring(self.recipe)
         present = {m: one for m, one in recipe.extractors.items() if m in study.modalities}
         recipe = replace(recipe, extractors=present, step_s=step_s or recipe.step_s)

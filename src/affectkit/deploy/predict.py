@@ -12,6 +12,7 @@ from affectkit.deploy.doubts import Doubts, gathered, rows_of, unfamiliar, witho
 from affectkit.deploy.pipeline import Pipeline
 from affectkit.displays import Displayed
 from affectkit.errors import InputError, listed
+from affectkit.evaluation import wording
 from affectkit.evaluation.scores import Predictions, trial_labels
 from affectkit.evaluation.trace_scores import TracePredictions
 from affectkit.features.blocks import Features, first_rows, mean_of_runs
@@ -47,15 +48,28 @@ class PredictionTables(Displayed):
 
     def _display(self) -> list[str | pd.DataFrame]:
         title = f"PredictionTables of {len(self.trials)} trials"
-        return [title, self.trials, *told((*self.warnings, *self.notes))]
+        scored = [self.score_text] if self.score is not None else []
+        return [title, self.trials, *scored, *told((*self.warnings, *self.notes))]
+
+    @property
+    def score_text(self) -> str:
+        """The `score` in words; empty where there is none."""
+        if (score := self.score) is None:
+            return ""
+        spread = f" (95% interval {wording.interval(score)})" if score.interval() else ""
+        return (
+            f"Score on {score.rows['trial_id'].nunique()} of {len(self.trials)} trials: "
+            f"{score.metric} {wording.headline(score)}{spread}, where chance is "
+            f"{wording.score_text(score.chance, score)}. It counts only for people that the model "
+            "was not trained on; `evaluate` with a `test` study checks that, and gives a verdict."
+        )
 
 
 def predict(
     pipeline: Pipeline, study: Study, options: PredictOptions, knows_screen: bool, partial: bool
 ) -> PredictionTables:
     """Predict every trial but the rest recordings, calibrating to each person as needed."""
-    if (step_s := options.step) is not None:
-        pipeline.require_windows("--step", step_s)
+    step_s = options.step
     if pipeline.statistics is not None and len(people := study.trials["subject"].unique()) > 1:
         raise InputError(
             f"The model is calibrated to one person, and {study.table_name} holds "

@@ -24,7 +24,7 @@ def in_one_spelling(cells: pd.Series, classes: Collection[str] = ()) -> pd.Serie
     is_label = ~keys.isin(UNLABELLED - kept)
     counts = cells[is_label].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     usual = {label_key(cell): cell for cell in reversed(counts.index)}
-    return keys.map(usual).fillna("").astype(str)
+    return keys.map(usual).astype(object).fillna("").astype(str)
 
 
 def doubtful_classes(cells: pd.Series) -> list[str]:
