@@ -241,3 +241,16 @@ def test_one_absent_electrode_of_twelve_is_interpolated_as_a_faulty_one_is(windo
     assert any("recording lacks were interpolated" in note.text for note in absent.notes)
     with pytest.raises(ak.InputError, match=r"ak\.train\(STUDY"):
         predicted(lambda eeg: eeg.pick(CAP[2:]))
+
+
+@pytest.mark.parametrize("window", [None, 2])
+def test_a_saved_model_takes_out_a_drift_that_its_training_files_lacked(window):
+    random, theirs = np.random.default_rng(0), cap_table(2)
+    model = ak.train(cap_table(5), "state", window=window, jobs=1)
+
+    def drifting(eeg):
+        drift_uv = 4000 + random.normal(0, 300, (len(CAP), 1)) * np.linspace(0, 1, 512)
+        return in_memory(eeg.samples_uv + drift_uv, CAP)
+
+    drifted = model.predict(theirs.assign(eeg=[*map(drifting, theirs["eeg"])]))
+    np.testing.assert_allclose(drifted["p_a"], model.predict(theirs)["p_a"], atol=0.1)

@@ -22,6 +22,7 @@ from affectkit.keywords import Location
 from affectkit.models.probabilities import prior_of
 from affectkit.models.registry import name_of
 from affectkit.options import TrainOptions
+from affectkit.signals.eeg.preprocessing.settings import Cleaning
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
 
@@ -66,7 +67,7 @@ def train(
     if gaze := _witness("gaze", extracted, study, options):
         pipeline = replace(pipeline, centre=GazeCentre.fit(gaze))
     if eeg := _witness("eeg", extracted, study, options):
-        pipeline = _with_electrodes(pipeline, eeg)
+        pipeline = _with_electrodes(pipeline, eeg, study.config.table("cleaning", Cleaning))
     return pipeline, (*request.notes([averaged], options), *problem.features.notes)
 
 
@@ -88,12 +89,14 @@ def _witness(
     return features if name in features.blocks and features[name].present.any() else None
 
 
-def _with_electrodes(pipeline: Pipeline, features: Features) -> Pipeline:
-    """Where the training files show their reference, new ones are given the same."""
+def _with_electrodes(pipeline: Pipeline, features: Features, asked: Cleaning) -> Pipeline:
+    """New files get the reference that the training files show, and lose a drift that they lack."""
     block, extractors = features[WITNESSES["eeg"]], dict(pipeline.recipe.extractors)
     eeg: Any = extractors["eeg"]
     reference = eeg.reference or reference_of(block)
-    extractors["eeg"] = eeg.model_copy(update={"reference": reference, "interpolates_absent": True})
+    high_pass = {"high_pass_hz": eeg.cleaning.high_pass_hz or asked.high_pass_hz}
+    update = {"reference": reference, "cleaning": eeg.cleaning.model_copy(update=high_pass)}
+    extractors["eeg"] = eeg.model_copy(update=update | {"interpolates_absent": True})
     return replace(
         pipeline,
         recipe=replace(pipeline.recipe, extractors=extractors),
