@@ -198,3 +198,11 @@ def test_a_trial_that_calibrates_with_its_label_may_not_be_scored_as_a_copy():
     assert len(evaluate_columns(table).predictions) == 49
     with pytest.raises(ak.InputError, match=r"trained on.*line 1 .*line 49 "):
         evaluate_columns(table, calibration="labelled:1")
+
+
+def test_the_trials_that_calibrate_are_the_first_in_time_however_the_table_is_sorted():
+    table = column_table().assign(trial=np.tile(np.arange(1, 17), 8))
+    later = table[table.groupby(["subject", "label"]).cumcount() >= 2]
+    results = evaluate_columns(table.sample(frac=1, random_state=0), calibration="labelled:2")
+    scored = results.predictions[["subject", "trial"]].astype(str).to_numpy().tolist()
+    assert sorted(scored) == sorted(later[["subject", "trial"]].astype(str).to_numpy().tolist())

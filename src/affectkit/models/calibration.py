@@ -14,6 +14,7 @@ from affectkit.errors import InputError, listed, suggest
 from affectkit.features.blocks import Features
 from affectkit.models.scaling import column_moments
 from affectkit.study.notes import Note
+from affectkit.study.order import PLACE
 
 SubjectStatistics = Mapping[str, Mapping[str, np.ndarray]]
 """The `mean` and `spread` of each block over one person's calibration recordings."""
@@ -104,6 +105,7 @@ class Calibration:
         rows = features.rows.assign(label=labels if classes else 0 * labels)[present]
         trials = rows.drop_duplicates("trial_id")
         if self.uses_labels:
+            trials = trials.sort_values(PLACE, kind="stable") if PLACE in trials else trials
             chosen = trials.groupby(["subject", "label"]).cumcount() < self.per_class
         else:
             chosen = trials["baseline"] == self.uses_rest
