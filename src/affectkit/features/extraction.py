@@ -20,7 +20,7 @@ from affectkit.features.storage import SpillBuffer
 from affectkit.modalities import MODALITIES
 from affectkit.signals.recording import split_detail
 from affectkit.study.notes import Note
-from affectkit.study.study import IDENTITY, Study
+from affectkit.study.study import IDENTITY, Study, name_trials
 from affectkit.workers import Workers
 
 SPAN = ("samples", "fingerprint", "onset_s", "end_s")
@@ -132,7 +132,7 @@ def assemble(
 ) -> Features:
     """Join the results of each modality's files, and the plain columns."""
     counts = np.ones(len(study), dtype=int)
-    spans, notes = [], []
+    spans, notes, names = [], [], name_trials(study.trials)
     for modality, results in done.items():
         absent = study.trial_names(
             (study.trials[modality].isna() & ~study.trials["baseline"]).to_numpy()
@@ -146,9 +146,7 @@ def assemble(
             notes += [_note(text, job.name) for text in result["notes"]]
             for trial_id, trial in zip(job.trial_ids, result["trials"], strict=True):
                 counts[trial_id] = max(counts[trial_id], trial["rows"])
-                notes += [
-                    _note(text, *study.trial_names(np.array([trial_id]))) for text in trial["notes"]
-                ]
+                notes += [_note(text, names[trial_id]) for text in trial["notes"]]
                 if trial["measured"] and job.extractor.LEVEL == "row":
                     spans.append((trial_id, modality, *(trial[key] for key in SPAN)))
     trial_ids = np.repeat(np.arange(len(study)), counts)

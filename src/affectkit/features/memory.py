@@ -58,18 +58,19 @@ class Memory:
         """A value that `trusted` lacks is left as it is, and is not remembered."""
         if not self._memory_s:
             return windows
-        trusted = windows if trusted is None else trusted
         trials, starts_s = windows.trial_ids, windows.rows["start_s"].to_numpy()
         cuts = np.union1d(first_rows(trials), np.r_[: len(trials) : ROWS_AT_ONCE, len(trials)])
         blocks = dict(windows.blocks)
         for name in (name for name, block in blocks.items() if can_average(block)):
-            own, given = blocks[name].flat, trusted[name].flat
+            own = blocks[name].flat
+            given = own if trusted is None else trusted[name].flat
             values = allocate(own.shape)
             for some in starmap(slice, pairwise(cuts)):
                 if name not in self._means or self._means[name][0] != trials[some.start]:
                     self._means[name] = trials[some.start], RunningMean(self._memory_s)
                 values[some] = self._means[name][1].add(starts_s[some], given[some])
-                np.copyto(values[some], own[some], where=np.isnan(values[some]))
+                if trusted is not None:
+                    np.copyto(values[some], own[some], where=np.isnan(values[some]))
             blocks[name] = replace(blocks[name], values=values.reshape(blocks[name].values.shape))
         return replace(windows, blocks=blocks)
 
