@@ -133,7 +133,7 @@ def event_courses(
         lost = measured & np.isnan(courses[EVOKED].values).all(axis=(1, 2))
         why = "Left out of the evoked response: its baseline was not recorded."
         notes += [Note(why, name) for name in study.trial_names(lost)]
-        notes += [note, _reference(extractors["eeg"]), *_lone_electrodes(courses[EVOKED])]
+        notes += [*_lone_electrodes(courses[EVOKED]), note, _reference(extractors["eeg"])]
         notes += [one for one in features.notes if "evoked response" in one.text]
     return courses, notes
 

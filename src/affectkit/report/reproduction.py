@@ -94,6 +94,7 @@ def as_latex(sheet: PaperTable, standing: list[str]) -> str:
     parts = [
         r"\begin{table}",
         rf"\caption{{{latex_text(caption)}}}",
+        r"\footnotesize",
         rf"\begin{{tabular}}{{{'l' * len(sheet.table.header)}}}",
         *(r"\hline", latex_row(sheet.table.header), r"\hline"),
         *(*map(latex_row, sheet.table.rows), r"\hline"),
