@@ -110,3 +110,12 @@ def test_streams_of_one_xdf_file_share_its_clock(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     study = read_study(tmp_path)
     assert [study.spans(one)[0][0] for one in ("eeg", "gaze")] == approx([5, 3.5])
+
+
+def test_stamps_that_each_count_from_zero_are_no_shared_clock():
+    streams = {"eeg": [stream(logged([10, 90]), clock_s=0)]}
+    streams["face"] = [stream(length_s=200, clock_s=0)]
+    with pytest.raises(InputError, match=r"from its own start.*stream_starts_s = \{face = 0\}"):
+        study_of({"markers": CUT}, **streams)
+    followed = study_of({"markers": CUT | {"stream_starts_s": {"face": 0}}}, **streams)
+    assert followed.spans("face")[0].tolist() == [10, 90]

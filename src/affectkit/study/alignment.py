@@ -35,6 +35,7 @@ from affectkit.study.wall_clocks import (
     are_cut_alike,
     are_dated,
     are_equally_long,
+    count_from_zero,
     in_one_zone,
     may_be_dated,
 )
@@ -280,6 +281,10 @@ class Aligner:
                 f"`stream_starts_s` names the {leader} stream, in whose seconds the others are "
                 f"timed. Under [markers] in study.toml, say when the {name} stream began, as in "
                 f"stream_starts_s = {{{name} = {-starts_s[leader]:g}}}."
+            )
+        if not is_one_file and count_from_zero(leading, other):
+            raise NoClockFits(
+                "They share no markers, differ in length, and each counts time from its own start."
             )
         return link_by_start(by_time_stamps(*in_one_zone(pair, self.config)), leading, other)
 

@@ -40,6 +40,12 @@ def are_cut_alike(first: Outline, second: Outline) -> bool:
     return are_equally_long(first, second) and (by_header or not are_dated(first, second))
 
 
+def count_from_zero(first: Outline, second: Outline) -> bool:
+    """Whether two files' stamps agree only because any such file begins at 0."""
+    are_zero = all(one.clock_s is not None and abs(one.clock_s) <= 1 for one in (first, second))
+    return are_zero and not are_equally_long(first, second)
+
+
 def in_one_zone(streams: Mapping[str, Outline], config: Config) -> list[Outline]:
     """Two streams, by modality, with their dates in one time zone."""
     if not are_dated(*streams.values()):
