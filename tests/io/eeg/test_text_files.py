@@ -177,3 +177,10 @@ def test_units_come_from_the_heading_or_the_row_below(tmp_path, head, per_second
     eeg = read(tmp_path, [head, *rows])
     assert eeg.rate_hz == 250
     assert_allclose(eeg.samples_uv[0], SAMPLES_UV[:, 0], atol=1e-3)
+
+
+def test_options_find_channels_in_any_letter_case_and_a_misspelt_one_is_named(tmp_path):
+    lines = [",".join(MUSE), *map(values, range(N))]
+    eeg = read(tmp_path, lines, rate_hz=128, rename={"tp9": "M1"}, exclude=["af7", "TP01"])
+    assert eeg.channels == ("M1", "AF8", "TP10")
+    assert any("lacks" in note and note.endswith("(TP01)") for note in eeg.notes)

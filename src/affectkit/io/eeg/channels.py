@@ -72,9 +72,10 @@ def sort_channels(
 def _sort_channels(
     channels: tuple[Channel, ...], options: EEGOptions
 ) -> tuple[list[Channel], list[str]]:
+    new_names = {old.lower(): new for old, new in options.rename.items()}
     renamed = [
-        channel._replace(label=options.rename[channel.label], is_doubtful=False)
-        if channel.label in options.rename
+        channel._replace(label=new, is_doubtful=False)
+        if (new := options.rename.get(channel.label) or new_names.get(channel.label.lower()))
         else channel
         for channel in channels
     ]
@@ -89,6 +90,12 @@ def _sort_channels(
         )
     names = _standard_names(labels, kinds)
     notes = []
+    known = [channel.label for channel in (*channels, *renamed)]
+    named = (*options.rename, *options.exclude, *options.eog)
+    # Not an error, since a study may name channels that only some of its files have.
+    if absent := [one for one in named if not any(_is_among(label, [one]) for label in known)]:
+        sentence = "Under [eeg], study.toml names channels that the file lacks. Check the spelling."
+        notes.append(detailed(sentence, listed(absent)))
     if changed := [f"{old} to {new}" for old, new in zip(labels, names, strict=True) if old != new]:
         notes.append(detailed("Channels were given their standard names.", listed(changed, most=4)))
     if others := [
@@ -164,7 +171,7 @@ def _kind(channel: Channel, options: EEGOptions) -> Kind:
 def _is_among(label: str, patterns: Sequence[str]) -> bool:
     spellings = (label, standard_name(label) or label) if patterns else ()
     return any(
-        fnmatchcase(spelling.lower(), pattern.lower())
+        spelling.lower() == pattern.lower() or fnmatchcase(spelling.lower(), pattern.lower())
         for spelling in spellings
         for pattern in patterns
     )
