@@ -198,6 +198,13 @@ def test_moving_average_passes_over_lost_windows():
     assert_allclose(moving_average(series, 3)[:, 0], [2, 2, np.nan, 7, 7])
 
 
+@pytest.mark.parametrize("smooth", [linear_dynamic_system, lambda one: moving_average(one, 3)])
+def test_a_channel_lost_in_some_windows_is_not_smoothed_towards_zero(smooth):
+    series = np.full((8, 3), 5.0)
+    series[2:4, 1] = series[1:, 2] = np.nan
+    assert_allclose(smooth(series), series)
+
+
 def test_sliding_moments_take_100_samples_at_every_30th():
     samples = np.random.default_rng(0).normal(size=(2, 3, 200))
     expected = [time_domain.moments(samples[..., at : at + 100]) for at in (0, 30, 60, 90)]

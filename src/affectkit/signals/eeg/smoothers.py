@@ -1,6 +1,6 @@
 """Smooth features over the windows of one trial, shape (windows, ...).
 
-A window that is NaN has no weight, and stays NaN.
+A value that is NaN has no weight, and stays NaN.
 """
 
 import numpy as np
@@ -12,9 +12,9 @@ def moving_average(series: np.ndarray, windows: int) -> np.ndarray:
     """The mean of the `windows` around each one; fewer at the ends."""
     values, known = _flatten(series)
     box = np.ones(windows)
-    counts = convolve1d(known.astype(float), box, mode="constant")
+    counts = convolve1d(known.astype(float), box, axis=0, mode="constant")
     sums = convolve1d(values, box, axis=0, mode="constant")
-    return _like(series, sums / np.maximum(counts, 1)[:, None])
+    return _like(series, sums / np.maximum(counts, 1))
 
 
 def linear_dynamic_system(
@@ -26,19 +26,22 @@ def linear_dynamic_system(
     two passes, solves one tridiagonal system.
     """
     values, known = _flatten(series)
-    if known.sum() < 2:
-        return series
-    diagonal = known + 2 / drift_variance
-    diagonal[[0, -1]] -= 1 / drift_variance
-    diagonal[0] += 1 / start_variance
-    values[0] += values.sum(axis=0) / known.sum() / start_variance
+    # A channel may be lost in only some windows, so features can differ in what they lack.
+    patterns, pattern_of = np.unique(known, axis=1, return_inverse=True)
     beside = np.full(len(values), -1 / drift_variance)
-    return _like(series, solveh_banded(np.array([beside, diagonal]), values))
+    for place in np.flatnonzero(patterns.sum(axis=0) > 1):
+        seen, columns = patterns[:, place], pattern_of.ravel() == place
+        diagonal, own = seen + 2 / drift_variance, values[:, columns]
+        diagonal[[0, -1]] -= 1 / drift_variance
+        diagonal[0] += 1 / start_variance
+        own[0] += own.sum(axis=0) / seen.sum() / start_variance
+        values[:, columns] = solveh_banded(np.array([beside, diagonal]), own)
+    return _like(series, values)
 
 
 def _flatten(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values = series.reshape(len(series), -1).astype(float)
-    return np.nan_to_num(values), ~np.isnan(values).all(axis=1)
+    return np.nan_to_num(values), ~np.isnan(values)
 
 
 def _like(series: np.ndarray, smoothed: np.ndarray) -> np.ndarray:
