@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from affectkit.evaluation.scores import Predictions
 from affectkit.evaluation.shuffles import Shuffle
 from affectkit.features.blocks import Block, Features
 from affectkit.models.regression import group_means, label_codes
+from affectkit.signals.lazy import cached_property
 
 OF_EEG_ONLY = ("muscle", "eyes", "noise")
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from affectkit.models.probabilities import at_prevalence, prior_of
 from affectkit.models.registry import OWN_MODELS, kind_of
 from affectkit.models.splits import Fold
 from affectkit.options import CommonOptions
+from affectkit.signals.lazy import cached_property
 
 MOST_SCALE_ROWS = 200
 SKEWED_MIX = "skewed_mix"

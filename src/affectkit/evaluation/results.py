@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -29,6 +28,7 @@ from affectkit.io.objects import from_plain, records_under, to_plain
 from affectkit.io.output import has_signature, refuse_overwrite
 from affectkit.models.calibration import Calibration
 from affectkit.public import public
+from affectkit.signals.lazy import cached_property
 from affectkit.study.notes import Note, group_notes, told
 from affectkit.study.targets import Target
 from affectkit.study.trace_targets import TraceTarget

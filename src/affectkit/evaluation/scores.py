@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +22,7 @@ from affectkit.features.blocks import first_rows, mean_of_runs
 from affectkit.models.base import Task
 from affectkit.models.probabilities import decide, prediction_table
 from affectkit.models.regression import Residuals, centred, group_means, spline
+from affectkit.signals.lazy import cached_property
 from affectkit.study.order import PLACE
 
 # With fewer people than this, an interval over people is unreliable.

@@ -1,7 +1,6 @@
 """Predictions of a trace, which are scored window by window."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from affectkit.evaluation.metrics import correlation
 from affectkit.evaluation.scores import FEWEST_PEOPLE, Predictions
 from affectkit.models.regression import centred
+from affectkit.signals.lazy import cached_property
 
 POOLED = "correlation_over_all_windows"
 

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from affectkit.features.blocks import Features, first_rows
 from affectkit.features.recipe import Inputs, Needs
 from affectkit.models.calibration import Calibration, SubjectStatistics, standardise
+from affectkit.signals.lazy import cached_property
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ An eye tracker stamps each sample as it is taken, so `follow_stamps` keeps those
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from affectkit.errors import InputError
+from affectkit.signals.lazy import cached_property
 from affectkit.signals.recording import Marker
 from affectkit.signals.runs import bridge
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +15,7 @@ from affectkit.io.tables.layout import Layout, find_layout, refuse_repeats
 from affectkit.io.tables.numerals import to_numbers
 from affectkit.io.tables.parser import IrregularRow, TableBody, split_at_header
 from affectkit.io.tables.workbook import read_sheet
+from affectkit.signals.lazy import cached_property
 
 CUT_ROW_NOTE = "The last row was cut short, and was left out."
 

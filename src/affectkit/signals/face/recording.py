@@ -1,12 +1,12 @@
 """The face recording type."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from affectkit.signals.lazy import cached_property
 from affectkit.signals.recording import Recording
 
 CROP_PX = 100
