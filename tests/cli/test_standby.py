@@ -73,6 +73,23 @@ def test_no_job_is_lost_with_a_process(joined):
         assert list(Workers(2).map(work, range(50), "")) == list(range(50))
 
 
+def bulky(shared, job):
+    if job == 40:
+        raise InputError("Wrong.")
+    return np.ones(10**6)
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_an_error_ends_them_at_once_whatever_is_on_its_way(waits):
+    with pytest.raises(InputError), standby.standing_by(1, "numpy"):
+        if waits:
+            until_joined(partial(where, np.ones(1)))
+        process = standby._standing[0].process
+        list(Workers(2).map(partial(bulky, np.ones(10**6)), range(80), ""))
+    process.join(30)
+    assert process.exitcode
+
+
 def test_a_command_gives_the_same_table_as_on_one_core(tmp_path):
     write_edf_study(tmp_path / "study", people=6, trials=20)
     command = [sys.executable, "-m", "affectkit", "features", "study", "--no-cache"]

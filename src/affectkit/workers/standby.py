@@ -10,11 +10,10 @@ import os
 import pickle
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from importlib import import_module
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from threading import Lock, Thread
 from typing import Any
 from uuid import uuid4
 
@@ -25,8 +24,26 @@ MOST_PROCESSES, MOST_SHARED_BYTES = 3, 50e6
 # A trip to a process takes a millisecond, so many short jobs travel together.
 LARGEST_BATCH, FEWEST_BATCHES = 8, 40
 
-_standing: list[ProcessPoolExecutor] = []
+_standing: list["Standby"] = []
 _held: dict[str, Callable] = {}
+
+
+class Standby:
+    """One process at the end of a pipe. An executor could hang when its process is ended early."""
+
+    def __init__(self, module: str) -> None:
+        context, self._lock = multiprocessing.get_context("spawn"), Lock()
+        self._pipe, theirs = context.Pipe()
+        arguments = theirs, module, os.getpid(), gc.get_threshold()
+        self.process = context.Process(target=_serve, args=arguments, daemon=True)
+        with theirs:
+            self.process.start()
+
+    def call(self, function: Callable, *arguments: Any) -> Any:
+        """None if it fails there for any reason, or the process has died."""
+        with self._lock, suppress(Exception):
+            self._pipe.send((function, arguments))
+            return self._pipe.recv()
 
 
 @contextmanager
@@ -35,49 +52,40 @@ def standing_by(count: int, module: str) -> Iterator[None]:
 
     Python runs the main script anew in each, and they know nothing that a script has set up.
     """
-    context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
     # They inherit this, so that Ctrl-C reaches the command alone.
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # A machine may lack the semaphores or the memory for them, and threads can do all the work.
-    with suppress(OSError, NotImplementedError):
-        for _ in range(min(count, MOST_PROCESSES)):
-            process = ProcessPoolExecutor(1, context, end_with, (os.getpid(),))
-            process.submit(_load, module, gc.get_threshold())
-            _standing.append(process)
+    with suppress(OSError):  # Where a machine allows no more processes, threads do all the work.
+        _standing.extend(Standby(module) for _ in range(min(count, MOST_PROCESSES)))
     signal.signal(signal.SIGINT, on_interrupt)
-    started = set(multiprocessing.active_children()) - others
     try:
         yield
     finally:
-        for child in started:
-            child.kill()
         while _standing:
-            _standing.pop().shutdown()
+            _standing.pop().process.kill()
 
 
 def in_batches(work: Callable, jobs: Sequence[Any]) -> tuple[Callable, list[Sequence[Any]]]:
     """Batches of the jobs, and the function that runs one: in an idle process, or else in place."""
-    idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+    idle: SimpleQueue[Standby] = SimpleQueue()
     name, size = uuid4().hex, 1
 
-    def join(process: ProcessPoolExecutor, held: Future) -> None:
-        if not held.exception():
+    def join(process: Standby) -> None:
+        if process.call(_hold, name, packed):
             idle.put(process)
 
     def run(batch: Sequence[Any]) -> list[Any]:
-        # Whatever fails over there is done again here, where a user's mistake gets its message.
-        with suppress(Exception):
+        with suppress(Empty):
             process = idle.get_nowait()
-            results = process.submit(_run, name, batch).result()
-            idle.put(process)
-            return results
+            if results := process.call(_run, name, batch):
+                idle.put(process)
+                return results
+        # What failed over there is done again here, where a user's mistake gets its message.
         return [run_job(work, job) for job in batch]
 
     if _standing and (packed := _packed(work)):
         size = min(len(jobs) // FEWEST_BATCHES + 1, LARGEST_BATCH)
         for process in _standing:
-            with suppress(RuntimeError):  # The process has died.
-                process.submit(_hold, name, packed).add_done_callback(partial(join, process))
+            Thread(target=join, args=(process,), daemon=True).start()
     return run, [jobs[first : first + size] for first in range(0, len(jobs), size)]
 
 
@@ -91,14 +99,23 @@ def _packed(work: Callable) -> bytes | None:
     return None
 
 
-def _load(module: str, thresholds: tuple[int, ...]) -> None:
+def _serve(pipe: Any, module: str, parent: int, thresholds: tuple[int, ...]) -> None:
+    end_with(parent)
     gc.set_threshold(*thresholds)
     import_module(module)
+    with suppress(EOFError, OSError):  # The command has ended.
+        while True:
+            message, result = pipe.recv_bytes(), None
+            with suppress(Exception):
+                function, arguments = pickle.loads(message)
+                result = pickle.dumps(function(*arguments), 5)
+            pipe.send_bytes(result or pickle.dumps(None))
 
 
-def _hold(name: str, packed: bytes) -> None:
+def _hold(name: str, packed: bytes) -> bool:
     _held.clear()
     _held[name] = pickle.loads(packed)
+    return True
 
 
 def _run(name: str, batch: Sequence[Any]) -> list[Any]:
