@@ -125,3 +125,15 @@ def test_bare_files_of_several_signals_pair_up_by_name(tmp_path):
         model.predict([*eeg, gaze[0]])
     with pytest.raises(ak.InputError, match=r"subjects\.csv is not plainly any of eeg, gaze"):
         model.predict([eeg[0], tmp_path / "subjects.csv"])
+
+
+def test_advice_to_train_again_keeps_the_choice_of_features():
+    chosen = {"sets": "de", "channels": ["F3", "P3"], "bands": {"mu": (8, 13)}}
+    epochs = ak.example_epochs(people=2)
+    with pytest.raises(ak.InputError, match=r"'de'.*'F3,P3'.*'mu=8-13'"):
+        ak.train(epochs, "mood", **chosen).predict(epochs[0], step=1)
+
+
+def test_the_name_of_a_file_is_no_config_for_a_study():
+    with pytest.raises(ak.InputError, match="takes tables"):
+        ak.read_study(column_table(), config="study.toml")

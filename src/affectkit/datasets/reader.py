@@ -125,6 +125,11 @@ def read_study(
     <Study 'in memory': 12 trials of 1 people, eeg>
     """
     facts = {"rate_hz": rate_hz, "channels": channels, "unit": unit}
+    if not isinstance(config or {}, Mapping):
+        raise InputError(
+            "`config` takes tables, as in {'cleaning': {'reject_uv': 150}}. A study.toml is read "
+            "by itself where it lies beside the table of trials."
+        )
     tables = dict(config or {})
     if stated := {name: value for name, value in facts.items() if value is not None}:
         tables["eeg"] = {**tables.get("eeg", {}), **stated}

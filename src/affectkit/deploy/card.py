@@ -31,8 +31,7 @@ def write_card(
     simulated = request.study.config.about.simulated
     limits = {
         "It was trained on simulated data, and says nothing about real people.": simulated,
-        "Its score on unseen people is unknown: `train` was given no results of `evaluate`.": score
-        is None,
+        "Its score on unseen people is unknown: `train` got no results of `evaluate`.": not score,
         f"It learnt from under {FEWEST_PEOPLE} people, too few to tell how it does on others.": (
             people < FEWEST_PEOPLE
         ),

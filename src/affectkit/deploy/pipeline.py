@@ -205,7 +205,10 @@ class Pipeline:
             and f"{self.recipe.memory_s:g}",
             "delay": self.delay_s is not None and f"{self.delay_s:g}",
             "inputs": ",".join([*signals, *columns]),
+            **self.card.get("chosen", {}),
         }
+        if "inputs" in changes:  # They may not give the sets that were chosen.
+            options.pop("set", None)
         given = {name: str(value) for name, value in (options | changes).items() if value}
         words = (f"--{name} {shlex.quote(value)}" for name, value in given.items())
         return f"affectkit train STUDY {' '.join(words)} --out MODEL"

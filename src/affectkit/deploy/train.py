@@ -21,7 +21,7 @@ from affectkit.features.memory import with_memory
 from affectkit.keywords import Location
 from affectkit.models.probabilities import prior_of
 from affectkit.models.registry import name_of
-from affectkit.options import TrainOptions
+from affectkit.options import TrainOptions, as_tuple
 from affectkit.signals.eeg.preprocessing.settings import Cleaning
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
@@ -53,7 +53,7 @@ def train(
         recipe=recipe,
         target=target.name,
         reading=portable_reading(study.config.tables, recipe),
-        card=write_card(request, problem, recipe, name, score),
+        card=write_card(request, problem, recipe, name, score) | {"chosen": _chosen(options)},
         layout={
             set_name: {"input": block.input, "axes": dict(block.axes)}
             for set_name, block in training.features.blocks.items()
@@ -69,6 +69,13 @@ def train(
     if eeg := _witness("eeg", extracted, study, options):
         pipeline = _with_electrodes(pipeline, eeg, study.config.table("cleaning", Cleaning))
     return pipeline, (*request.notes([averaged], options), *problem.features.notes)
+
+
+def _chosen(options: TrainOptions) -> dict[str, str]:
+    """The user's choice of features by flag, so that advice to train again can repeat it."""
+    typed = {"set": options.sets, "channels": options.channels, "bands": options.bands}
+    typed["reference"] = as_tuple(options.reference)
+    return {flag: ",".join(names) for flag, names in typed.items() if names}
 
 
 def _witness(
