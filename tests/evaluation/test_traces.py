@@ -107,6 +107,18 @@ def test_another_study_is_scored_on_its_own_traces(tmp_path):
     assert results.predictions["true"][:30].tolist() == approx(rated.mean(axis=1), abs=1e-5)
 
 
+@pytest.mark.parametrize("same_film", [False, True])
+def test_two_studies_share_a_film_only_if_their_traces_do(tmp_path, same_film):
+    tables = []
+    for seed in range(2):
+        (folder := tmp_path / str(seed)).mkdir()
+        tables.append(traced_study(folder, "moment", seed, people=8))
+    tables = [tables[0][:4], tables[0][4:] if same_film else tables[1][:4]]
+    studies = [build_study(one.reset_index(drop=True), Config()) for one in tables]
+    (finding,) = ak.evaluate(studies, TARGET, permutations=0, delay=0, **QUICK).findings
+    assert len(set(finding.design.moments.stimuli)) == (1 if same_film else 2)
+
+
 def test_check_names_every_bad_trace_and_what_is_left_out(tmp_path):
     table = traced_study(tmp_path, "effect", people=4, seconds=32)
     paths = [Path(one) for one in table["trace"]]

@@ -15,7 +15,7 @@ from affectkit.evaluation.design import (
 )
 from affectkit.evaluation.shuffles import Reversal, Rotation
 from affectkit.features.blocks import Block, Features
-from affectkit.models.regression import Residuals, label_codes
+from affectkit.models.regression import Residuals, group_means, label_codes
 from affectkit.study.order import combined, onsets_of
 from affectkit.study.study import Study
 from affectkit.study.trace_targets import TraceTarget
@@ -41,8 +41,13 @@ def trace_design(
     delays_s, at = TESTED_DELAYS_S if target.delays_s[1:] else target.delays_s, _find(rows, scored)
     codes = np.hstack([_codes(target, target.of_rows(rows, one)[at], groups) for one in delays_s])
     kept = with_any_stimulus(study.only(trial_ids), target)
-    stimuli = _shared_stimuli(kept)[trials]
-    cells = combined(stimuli, scored["start_s"].to_numpy())
+    # Two studies' "clip 1" are different ones where the traces are better foretold so.
+    starts_s, studies = scored["start_s"].to_numpy(), pd.factorize(kept.study_names)[0]
+    stimuli = min(
+        (_shared_stimuli(kept, apart)[trials] for apart in (0 * studies, studies)),
+        key=lambda one: _error_of_others(codes, combined(one, starts_s)),
+    )
+    cells = combined(stimuli, starts_s)
     left = np.sum(Residuals(groups, levels=cells)(codes) ** 2)
     defines = bool(left < LEAST_UNEXPLAINED * np.sum(codes**2))
 
@@ -102,13 +107,21 @@ def _codes(target: TraceTarget, labels: np.ndarray, groups: np.ndarray) -> np.nd
     return codes
 
 
-def _shared_stimuli(study: Study) -> np.ndarray:
+def _error_of_others(codes: np.ndarray, cells: np.ndarray) -> float:
+    """The squared error of taking the mean of a cell's other rows for each row."""
+    counts = np.bincount(cells)[cells, None]
+    others = (counts * group_means(codes, cells)[cells] - codes) / np.maximum(counts - 1, 1)
+    return float(np.sum((codes - others) ** 2))
+
+
+def _shared_stimuli(study: Study, apart: np.ndarray) -> np.ndarray:
     """Number the stimuli of the trials; those that only one trial shows get one number together.
 
     A person's second row of a stimulus may be its second part, and so counts as another.
+    So does one of the same name whose trials differ in `apart`.
     """
     trials = study.trials.iloc[onsets_of(study).argsort(kind="stable")]
     parts = trials.groupby(["subject", "stimulus"]).cumcount().sort_index().to_numpy()
     named = (study.trials["stimulus"] != "").to_numpy()
-    stimuli = combined(pd.factorize(study.trials["stimulus"])[0], parts)
+    stimuli = combined(pd.factorize(study.trials["stimulus"])[0], parts, apart)
     return pd.factorize(np.where(named & (np.bincount(stimuli)[stimuli] > 1), stimuli, -1))[0]
