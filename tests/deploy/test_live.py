@@ -242,3 +242,23 @@ def test_lost_eyes_get_no_estimate_unless_the_other_signals_may_serve_alone(tmp_
     assert [one.predicted is None for one in estimates] == [0, 0, 1, 1, 0, 0, 0]
     assert estimates[3].reason.startswith("gaze: Over half")
     assert_same(*replay_and_predict(model, files, 2, partial=True))
+
+
+def test_a_model_of_a_trace_gives_the_ratings_of_predict(tmp_path):
+    rows = []
+    for seed, person in enumerate(("ada", "ben", "cy")):
+        calm = np.random.default_rng(seed).permutation(12) % 2
+        parts = [
+            muse_samples(("alert", "calm")[one], 2, 12 * seed + at) for at, one in enumerate(calm)
+        ]
+        eeg, trace = (
+            write_muse(tmp_path / f"{person}.csv", np.vstack(parts)),
+            tmp_path / f"{seed}.csv",
+        )
+        pd.DataFrame({"time": 2 * np.arange(12), "calm": 3 + 4 * calm}).to_csv(trace, index=False)
+        rows.append({"subject": person, "eeg": str(eeg), "trace": str(trace)})
+    model = ak.train(pd.DataFrame(rows[:2]), "trace.calm:continuous", window=2, cache=False, jobs=1)
+    estimates, windows = replay_and_predict(model, eeg, 2)
+    assert np.corrcoef(windows["predicted"], calm)[0, 1] > 0.9
+    found = [one.to_json()["predicted"] for one in estimates]
+    np.testing.assert_allclose(found, windows["predicted"], atol=1e-3)
