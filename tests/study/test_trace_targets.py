@@ -62,6 +62,66 @@ def test_raters_are_averaged_whatever_their_rates(labels):
     assert labels(ramp(), other) == [0.75, 2.25, 3.75, 5.25]
 
 
+def lines(header, *rows, times_s=TIMES_S):
+    """Each of `rows` is filled in with every time, the ramp's rating and its neighbours."""
+    cells = [(round(at, 3), 1 + 2 * int(at // 2)) for at in times_s]
+    filled = (row.format(t=t, v=v, up=v + 1, down=v - 1) for t, v in cells for row in rows)
+    return "\n".join([header, *filled, ""])
+
+
+def test_raters_may_be_rows_or_columns_of_one_file(labels):
+    in_turn = lines("time,rater,valence", "{t},A,{up}", "{t},B,{down}")
+    stacked = lines("time,Rater,valence", "{t},A,{up}") + lines("", "{t},B,{down}")
+    assert labels(in_turn) == [1, 3, 5, 7]
+    assert labels(stacked) == [1, 3, 5, 7]
+    wide = lines("time,valence_a,valence_b,arousal_a", "{t},{up},{down},0")
+    assert labels(wide, target="trace.valence_*:continuous") == [1, 3, 5, 7]
+    with pytest.raises(ak.InputError, match=r"write 'trace.valence\*'"):
+        labels(wide)
+
+
+def test_every_sample_counts_under_a_clock_of_whole_seconds(labels):
+    assert labels(lines("time,valence", "{t},{down}", "{t},{up}", times_s=range(8))) == [1, 3, 5, 7]
+
+
+def test_a_log_of_changes_holds_each_value_until_the_next(labels):
+    presses = "time,valence\n0,0\n0.1,1\n0.2,2\n0.3,3\n3,4\n3.1,5\n3.2,6\n5.8,5\n5.9,4\n"
+    assert labels(presses) == [2.7, 4.35, 5.85, 4]
+    states = "time,mood\n0,calm\n1.7,tense\n1.8,calm\n1.9,tense\n6.5,calm\n"
+    assert labels(states, target="trace.mood") == ["calm", "tense", "tense", "calm"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ramp("jstime", 1000),
+        ramp("Elapsed Time (s)"),
+        lines("timestamp,time,valence", "170000000{t},{t},{v}"),
+        lines("onset,time,valence", "0,{t},{v}"),
+        lines("onset,duration,valence", "{t},n/a,{v}"),
+        lines("onset,duration,valence", "{t},0,{v}"),
+        lines("time,valence", "0:0{t},{v}"),
+    ],
+)
+def test_the_clocks_of_other_programs(labels, text):
+    assert labels(text) == [1, 3, 5, 7]
+
+
+def test_carma_stamps_the_end_of_each_bin(labels):
+    head = "Time of Rating,12-Mar-2021 10:11:12\nMultimedia File,a.mp4\nMaximum Value,9\n"
+    rows = "".join(f"{at + 1},{1 + 2 * (at // 2)}\n" for at in range(8))
+    text = f"{head}Second,Rating\n%%%%%%,%%%%%%\n{rows}"
+    assert labels(text, target="trace:continuous") == [1, 3, 5, 7]
+
+
+@pytest.mark.parametrize("day", ["", "2024-03-01 "])
+def test_a_trace_on_the_wall_clock_takes_its_onset_in_that_form(labels, day):
+    text = lines("timestamp,valence", day + "14:05:0{t},{v}")
+    assert labels(text, trace_onset=f"{day}14:05:02") == [3, 5, 7, NAN]
+    with pytest.raises(ak.InputError, match="ends before its trial starts"):
+        labels(text, trace_onset=f"{day}15:05:02")
+
+
 def test_gaps_and_what_lies_beyond_the_end_have_no_label(labels):
     assert labels(ramp(rows=np.r_[0:10, 20:40])) == [1, NAN, 5, 7]
     assert labels(ramp().replace(",3", ",")) == [1, NAN, 5, 7]
@@ -78,6 +138,11 @@ def test_a_trial_lies_in_a_longer_trace_and_takes_nothing_beyond_itself(labels):
     [
         "onset,duration,mood\n0,3.5,calm\n6,2,Tense\n3.5,0.5,tense\n",
         "Start (ms)\tEnd (ms)\tmood\n0\t3500\tcalm\n3500\t4000\tTense\n6000\t8000\tTense\n",
+        "tmin\tmood\ttmax\n0\tcalm\t3.5\n6\tTense\t8\n",
+        "Begin Time - ss.msec\tBegin Time - msec\tEnd Time - ss.msec\tmood\n"
+        "0.0\t0\t3.5\tcalm\n6.0\t6000\t8.0\tTense\n",
+        "Begin Time - hh:mm:ss.ms\tEnd Time - hh:mm:ss.ms\tmood\n"
+        "00:00:00.000\t00:00:03.500\tcalm\n00:00:06.000\t00:00:08.000\tTense\n",
     ],
 )
 def test_labelled_intervals_leave_the_rest_unlabelled(labels, text):
@@ -101,6 +166,13 @@ def test_milliseconds_are_read_from_the_heading_or_the_rate(labels):
     ("text", "columns", "cause", "mended", "added"),
     [
         (ramp(shift=1.7e9), {}, "over a day", None, {"trace_onset": 1.7e9}),
+        (
+            ramp(shift=-0.2, rows=slice(1)) + ramp().partition("\n")[2] + "8.5,7\n9.5,7\n",
+            {"onset": 4, "duration": 8},
+            "just that trial",
+            None,
+            {"trace_onset": 0},
+        ),
         (ramp(shift=500), {}, "from 500 to 507.8 s", None, {"trace_onset": 500}),
         (ramp(), {"onset": 3, "duration": 8}, "just that trial", None, {"trace_onset": 0}),
         (

@@ -116,6 +116,7 @@ def read_trace_target(
     labels, classes = by_trial.mean(), found.classes
     occurring = np.empty((len(study), 0), bool)
     notes = [*labeller.traces.notes, *found.notes, *_constant(labeller)]
+    notes += [note for scale in labeller.scales.values() for note in scale.notes]
     if classes:
         counts = pd.crosstab(windows["trial_id"], windows["label"])
         classes = tuple(found.classes[int(code)] for code in counts)
@@ -185,7 +186,9 @@ def _constant(labeller: Labeller) -> list[Note]:
     else:
         why = "'{}' never changes in a trace. If it was not recorded, empty that cell."
     scales = labeller.scales.items()
-    return [Note(why.format(name), path.name) for name, one in scales for path in one.constant]
+    return [
+        Note(why.format(name), one.file.path.name) for name, own in scales for one in own.constant
+    ]
 
 
 def _every_window(traces: Traces, window_s: float) -> pd.DataFrame:

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from affectkit.errors import InputError, error_context
 from affectkit.io.tables import MISSING
-from affectkit.io.traces import TraceFile, read_trace
+from affectkit.io.traces import TraceFile, read_times, read_trace
 from affectkit.study.config import locate
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
@@ -51,6 +52,19 @@ def open_trace(study: Study, path: Path, trial_id: int) -> TraceFile:
         return read_trace(path)
 
 
+def _given_onsets_s(study: Study, column: str) -> np.ndarray:
+    """Seconds, or times as a trace on the wall clock has them."""
+    cells = study.trials[column]
+    is_time = cells.str.contains(":").to_numpy()
+    onsets_s = study.with_column(column, cells.mask(is_time, "")).numbers(column).copy()
+    origin = study.origins.get(column, study.table_name)
+    # One at a time, since the trials are not one run of stamps that may pass midnight.
+    for row in np.flatnonzero(is_time):
+        cell = pd.Series([cells.iloc[row]], [study.lines[origin].iloc[row]], name=column)
+        (onsets_s[row],) = read_times(cell, "s", Path(origin)).time_s
+    return onsets_s
+
+
 @dataclass(frozen=True, eq=False)
 class Traces:
     """`trials` has the ids of those that name each file. The arrays have a value per trial.
@@ -72,11 +86,12 @@ class Traces:
 
     @classmethod
     def of(cls, study: Study, files: Mapping[Path, TraceFile]) -> Self:
-        onsets_s, durations_s = study.spans(TRACE)
+        column = own_column(study, TRACE_ONSET)
+        given_s = _given_onsets_s(study, column) if column else np.full(len(study), np.nan)
+        without = replace(study, trials=study.trials.drop(columns=TRACE_ONSET, errors="ignore"))
+        onsets_s, durations_s = without.spans(TRACE)
         for modality in study.modalities:
             durations_s = np.where(np.isnan(durations_s), study.spans(modality)[1], durations_s)
-        column = own_column(study, TRACE_ONSET)
-        given_s = study.numbers(column) if column else np.full(len(study), np.nan)
         is_placed = ~np.isnan(given_s)
         onsets_s = np.where(is_placed, given_s, onsets_s)
         return cls(study, files, trace_paths(study), onsets_s, durations_s, is_placed)
@@ -108,16 +123,20 @@ class Traces:
         remedy = (
             "If its times are not seconds, put their unit in the heading, as in time_ms or "
             "time_min; if they are, write time_s. If it counts from another moment, give the time "
-            f"at which the trial starts in a column '{TRACE_ONSET}'. To go without it, empty the "
-            "cell."
+            f"at which the trial starts in a column '{TRACE_ONSET}': in seconds or, if the file "
+            "has dates or times of day, in their form. To go without it, empty the cell."
         )
+        if file.is_sampled and last_s < starts_s.min() and self.is_placed[ids].all():
+            return f"{runs}, and so ends before its trial starts. {remedy}"
         if np.isnan(lengths_s).any():
             is_far = (first_s if file.states_unit else last_s) > starts_s.max() + DAY_S
             return f"{runs}, over a day beyond the start of its trial. {remedy}" * bool(is_far)
 
         ends_s, is_whole = starts_s + lengths_s, np.isnan(self.durations_s[ids]).all()
         trials = f"but its trials run from {starts_s.min():.12g} to {ends_s.max():.12g} s"
-        fits_alone = 0 <= first_s < starts_s[0] - SLACK_S and last_s <= lengths_s[0] + SLACK_S
+        # A joystick that was started with the clip may run on for a while after it.
+        alone_s = lengths_s[0] + max(SLACK_S, starts_s[0] / 2 * file.is_sampled)
+        fits_alone = -SLACK_S <= first_s < starts_s[0] - SLACK_S and last_s <= alone_s
         if len(ids) == 1 and fits_alone and not self.is_placed[ids[0]]:
             return (
                 f"{runs}, {trials}. Add a column '{TRACE_ONSET}' with the time at which the trial "
