@@ -117,6 +117,33 @@ def test_a_pause_between_blocks_is_neither_loss_nor_time_for_rates():
     assert paused["saccade_rate"] == approx(summary(gaze)["saccade_rate"], rel=0.03)
 
 
+@pytest.mark.parametrize("rate_hz", [30, 250, 2000])
+@pytest.mark.parametrize("rows", ["empty", "absent"])
+def test_lost_tracking_changes_no_rate_and_no_measure_of_events(rate_hz, rows):
+    time_s = np.arange(20 * rate_hz) / rate_hz
+    x = np.interp(time_s % 0.8, [0.18, 0.22, 0.58, 0.62], [0, 6, 6, 0])
+    points = np.column_stack([x, 0 * x])
+    # Two of every five seconds are lost, from the middle of a fixation, and so is the end.
+    seen = time_s % 5.2 < 3.2
+    lossy = (
+        Gaze(time_s[seen], {"left": points[seen]}, span_s=20)
+        if rows == "absent"
+        else Gaze(time_s, {"left": np.where(seen[:, None], points, np.nan)})
+    )
+    features, true = summary(lossy), summary(Gaze(time_s, {"left": points}))
+    assert [features["fixation_rate"], features["saccade_rate"]] == approx([2.5, 2.5], rel=0.01)
+    names = ["fixation_share", "fixation_duration_mean", "fixation_jump_mean"]
+    for name in *names, "saccade_latency_mean":
+        assert features[name] == approx(true[name], rel=0.01), name
+    assert GazeExtractor(sets=()).quality(lossy)["fixations_per_min"] > 150
+
+
+def test_a_pupil_first_seen_late_in_a_trial_has_no_baseline():
+    features = summary(steady(4 + 0.1 * TIME_S, lost=slice(300)))
+    assert np.isnan(features["pupil_change_mean"])
+    assert features["pupil_slope"] == approx(0.1)
+
+
 def test_no_saccade_is_ordinary_and_length_leaves_no_trace():
     short, long = summary(steady().cut(0, 3)), summary(steady())
     assert (long["saccade_rate"], np.isnan(long["saccade_amplitude_mean"])) == (0, True)

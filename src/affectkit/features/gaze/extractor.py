@@ -11,6 +11,7 @@ from affectkit.features.blocks import Block
 from affectkit.features.extractor import Extractor, Facts, Measured, Selection, Trial
 from affectkit.features.gaze import sequences, stimulus
 from affectkit.features.gaze.areas import AREA_MEASURES, Areas
+from affectkit.features.gaze.breaks import Breaks
 from affectkit.features.gaze.segment import DataLoss, Light, Segment
 from affectkit.features.gaze.summary import summarise
 from affectkit.features.previews.gaze import preview_gaze
@@ -216,7 +217,7 @@ def _quality(gaze: Gaze, options: EventOptions) -> dict[str, float | str]:
         even = at_one_rate(gaze)
         timeline = gaze_timeline(even.time_s, even.resumes_s)
         loss = DataLoss.of(even, timeline, 0, duration_s)
-        duration_s = loss.recorded_s
+        duration_s = Breaks.of(even, timeline).tracked_s(0, duration_s)
         figures |= {"rate_hz": timeline.rate_hz, "lost_percent": 100 * loss.share}
     if gaze.positions:
         steps = np.abs(np.diff(gaze_position(gaze)))
@@ -224,7 +225,7 @@ def _quality(gaze: Gaze, options: EventOptions) -> dict[str, float | str]:
             figures[f"noise_{gaze.position_unit}"] = float(np.nanmedian(steps))
     events, kinds, _ = detect_events(gaze, options)
     for kind in (Kind.FIXATION, Kind.BLINK):
-        if kind in kinds and duration_s:
+        if kind in kinds and duration_s > 0:
             figures[f"{kind.name.lower()}s_per_min"] = (
                 60 * (events["kind"] == kind).sum() / duration_s
             )

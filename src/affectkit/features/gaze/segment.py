@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from affectkit.features.gaze.breaks import Breaks
 from affectkit.signals.gaze.detection import detect_events
 from affectkit.signals.gaze.events import Kind, make_events
 from affectkit.signals.gaze.options import EventOptions, PupilOptions
@@ -94,6 +95,7 @@ class Segment:
     positions: Spans
     pupils: dict[str, Spans]
     loss: DataLoss
+    breaks: Breaks
     notes: tuple[str, ...]
 
     @classmethod
@@ -120,7 +122,12 @@ class Segment:
             found, kinds, remarks = detect_events(gaze, events)
             positions = _positions(gaze, timeline, found)
             notes += remarks
-        return cls(gaze, start_s, end_s, found, kinds, positions, pupils, loss, tuple(notes))
+        breaks = Breaks.of(gaze, timeline, events.blink_margin_s)
+        return cls(gaze, start_s, end_s, found, kinds, positions, pupils, loss, breaks, (*notes,))
+
+    @property
+    def tracked_s(self) -> float:
+        return self.breaks.tracked_s(self.start_s, self.end_s)
 
     def edges(self, steps: int) -> np.ndarray:
         """The limits of equal steps through the row."""
@@ -130,17 +137,28 @@ class Segment:
         return self.events[self.events["kind"] == kind]
 
     def ended(self, kind: Kind) -> np.ndarray:
-        """The events that end within the row. Their rate is unbiased at any row length."""
+        """The events seen to end within the row. Their rate is unbiased at any row length."""
         events = self.of_kind(kind)
         ends_s = events["onset_s"] + events["duration_s"]
         last_s = self.gaze.time_s[-1] if len(self.gaze.time_s) else self.end_s - 1e-6
-        return events[(ends_s > self.start_s) & (ends_s <= last_s)]
+        return events[
+            (ends_s > self.start_s) & (ends_s <= last_s) & self.breaks.spare(ends_s, ends_s)
+        ]
 
     def whole(self, kind: Kind) -> np.ndarray:
         """The events of `ended` whose onset was recorded too, so none is truncated."""
         events = self.ended(kind)
         first_s = self.gaze.time_s[0] if len(self.gaze.time_s) else 0.0
-        return events[events["onset_s"] > first_s]
+        onsets_s, ends_s = events["onset_s"], events["onset_s"] + events["duration_s"]
+        return events[(onsets_s > first_s) & self.breaks.spare(onsets_s, ends_s)]
+
+    def pairs(self, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
+        """The events before those that start in the row, and these, with no break in between."""
+        events = self.of_kind(kind)
+        earlier, later = events[:-1], events[1:]
+        follows = self.breaks.spare(earlier["onset_s"] + earlier["duration_s"], later["onset_s"])
+        follows &= later["onset_s"] > self.start_s
+        return earlier[follows], later[follows]
 
     def share(self, kind: Kind, steps: int = 1) -> np.ndarray:
         """The share of each step that events of this kind fill."""
@@ -153,7 +171,7 @@ class Segment:
         return self.pupils.get(eye, NOTHING).mean(self.edges(steps))
 
     def pupil_baseline(self, baseline_s: float) -> float:
-        """The size just before the row, or failing that at its first measurement."""
+        """The size just before the row, or failing that at its start, give or take a blink."""
         onsets_s, _, sizes = trace = self.pupils.get("both", NOTHING)
         measured_s = onsets_s[(onsets_s >= self.start_s) & ~np.isnan(sizes)]
         if not len(measured_s):
@@ -161,7 +179,8 @@ class Segment:
         first_s = measured_s[0]
         edges_s = [self.start_s - baseline_s, self.start_s, first_s + PUPIL_LATENCY_S]
         before, first = trace.mean(np.array(edges_s))
-        return first if np.isnan(before) else before
+        is_early = first_s - self.start_s <= BLINK_RANGE_S[1]
+        return first if np.isnan(before) and is_early else before
 
 
 def _pupils(

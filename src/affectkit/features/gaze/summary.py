@@ -67,13 +67,13 @@ def summarise(segment: Segment, baseline_s: float) -> Named:
 
 
 def rate(segment: Segment, kind: Kind) -> float:
-    """Events a second."""
+    """Events a second, while the eyes were tracked."""
     count = len(segment.ended(kind)) if kind in segment.kinds else np.nan
-    return count / segment.loss.recorded_s
+    return count / segment.tracked_s
 
 
 def _share(segment: Segment, kind: Kind) -> float:
-    return segment.share(kind)[0] * (segment.end_s - segment.start_s) / segment.loss.recorded_s
+    return segment.share(kind)[0] * (segment.end_s - segment.start_s) / segment.tracked_s
 
 
 def _pupil(segment: Segment, baseline_s: float) -> Named:
@@ -134,8 +134,8 @@ def _position(segment: Segment) -> Named:
 def _fixations(segment: Segment) -> Named:
     fixations, ended = segment.whole(Kind.FIXATION), segment.ended(Kind.FIXATION)
     dispersions = fixations["dispersion_x"] + fixations["dispersion_y"]
-    visited = segment.of_kind(Kind.FIXATION)
-    across, down = np.diff(visited["x"]), np.diff(visited["y"])
+    earlier, later = segment.pairs(Kind.FIXATION)
+    across, down = later["x"] - earlier["x"], later["y"] - earlier["y"]
     jumps = np.hypot(wrapped(across) if segment.gaze.wraps else across, down)
     features = {
         "fixation_rate": rate(segment, Kind.FIXATION),
@@ -144,15 +144,15 @@ def _fixations(segment: Segment) -> Named:
         **describe("fixation_dispersion", dispersions, "mean median variance max"),
         **describe("fixation_dispersion_x", fixations["dispersion_x"], "mean sd"),
         **describe("fixation_dispersion_y", fixations["dispersion_y"], "mean sd"),
-        **describe("fixation_jump", jumps[visited["onset_s"][1:] > segment.start_s], "mean sd"),
+        **describe("fixation_jump", jumps, "mean sd"),
     }
     total = features["fixation_dispersion_mean"] * len(ended)
-    return features | {"fixation_dispersion_per_s": total / segment.loss.recorded_s}
+    return features | {"fixation_dispersion_per_s": total / segment.tracked_s}
 
 
 def _saccades(segment: Segment) -> Named:
-    saccades, every = segment.whole(Kind.SACCADE), segment.of_kind(Kind.SACCADE)
-    latencies_s = np.diff(every["onset_s"]) - every["duration_s"][:-1]
+    saccades, (earlier, later) = segment.whole(Kind.SACCADE), segment.pairs(Kind.SACCADE)
+    latencies_s = later["onset_s"] - earlier["onset_s"] - earlier["duration_s"]
     rise = np.abs(saccades["end_y"] - saccades["y"])
     amplitudes = saccades["amplitude"]
     return {
@@ -161,7 +161,7 @@ def _saccades(segment: Segment) -> Named:
         **describe("saccade_amplitude", amplitudes, "mean sd skew kurtosis"),
         **describe("saccade_peak_speed", saccades["peak_speed"], "mean skew kurtosis"),
         **describe("saccade_peak_acceleration", saccades["peak_acceleration"], "mean"),
-        **describe("saccade_latency", latencies_s[every["onset_s"][1:] > segment.start_s], "mean"),
+        **describe("saccade_latency", latencies_s, "mean"),
         **describe(
             "saccade_verticality", rise / np.where(amplitudes > 0, amplitudes, np.nan), "mean"
         ),
