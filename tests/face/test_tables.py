@@ -76,6 +76,36 @@ def test_absent_first_frames_do_not_shift_the_rest(read, clock_s):
     assert (face.clock_s or 0) == pytest.approx(clock_s, abs=0.002)
 
 
+def test_a_frame_count_that_began_before_the_clock_shifts_nothing(read):
+    face = read(openface(120, frame=np.arange(301, 421)))
+    np.testing.assert_allclose(face.times_s, np.arange(120) / 30, atol=0.001)
+    assert face.clock_s is None
+
+
+@pytest.mark.parametrize("code", [-999, -1, 9999])
+def test_one_lost_measure_is_missing_in_frames_that_show_a_face(read, code):
+    lost = np.arange(60) < 10
+    signed = np.where(lost, -1, -0.5)
+    table = openface(AU12_r=np.where(lost, code, 1.5), AU06_r=0.5, AU04_r=signed)
+    face = read(table.assign(pose_Ry=np.where(lost, -999, 0.0)))
+    assert face.found.all()
+    for label in "AU12_r", "head_yaw_deg":
+        np.testing.assert_array_equal(np.isnan(measure(face, label)), lost)
+    np.testing.assert_array_equal(measure(face, "AU04_r"), signed)
+
+
+def test_confidence_in_percent_and_degrees_beside_a_position_are_read_as_such(read):
+    sure = np.arange(60) >= 40
+    face = read(py_feat(np.arange(60), FaceScore=np.where(sure, 98, 3), Yaw=20.0, X=0, Y=0, Z=1))
+    np.testing.assert_array_equal(face.found, sure)
+    assert measure(face, "head_yaw_deg")[-1] == 20
+
+
+def test_a_position_in_pixels_is_refused():
+    with pytest.raises(ValueError, match="less than or equal to 1"):
+        FaceOptions(position=(640, 360))
+
+
 @pytest.mark.parametrize("rate_hz", [24, 25, 30, 12.5])
 def test_py_feat_gives_its_rate_through_whole_seconds(read, rate_hz):
     table = py_feat(np.arange(0, 900, 3), rate_hz)

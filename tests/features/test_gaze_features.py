@@ -10,6 +10,7 @@ from scipy import stats
 from affectkit.errors import InputError
 from affectkit.features.extraction import extract
 from affectkit.features.extractor import Selection, Trial
+from affectkit.features.gaze import stimulus
 from affectkit.features.gaze.extractor import GazeExtractor
 from affectkit.features.gaze.summary import describe
 from affectkit.features.recipe import Recipe, choose_inputs
@@ -138,6 +139,14 @@ def test_lost_tracking_changes_no_rate_and_no_measure_of_events(rate_hz, rows):
     assert GazeExtractor(sets=()).quality(lossy)["fixations_per_min"] > 150
 
 
+def test_a_pause_in_a_file_of_events_alone_is_no_time_for_rates():
+    events = simulate_gaze(20, blinks_per_s=0).events
+    paused = events.assign(onset_s=events["onset_s"] + 100 * (events["onset_s"] > 10))
+    features, true = (summary(Gaze(np.empty(0), events=one)) for one in (paused, events))
+    for name in "fixation_rate", "fixation_share", "saccade_latency_mean":
+        assert features[name] == approx(true[name], rel=0.03), name
+
+
 def test_a_pupil_first_seen_late_in_a_trial_has_no_baseline():
     features = summary(steady(4 + 0.1 * TIME_S, lost=slice(300)))
     assert np.isnan(features["pupil_change_mean"])
@@ -211,7 +220,27 @@ def test_a_rectangle_given_by_its_size_is_refused(tmp_path):
         study_features(tmp_path, ["areas"], "[areas.rectangles]\nlogo = [900, 500, 100, 50]\n")
 
 
-def watch_face(folder, shifts_px, success=1):
+@pytest.mark.parametrize(
+    ("areas", "message"),
+    [
+        ("rectangles.left = [0, 0, 0.5, 1]", "do not fit the unit px"),
+        ("unit = 'fraction'\nrectangles.left = [0, 0, 960, 1080]", "do not fit the unit fraction"),
+        ("rectangles.a = [0, 0, 9, 9]\npolygons.a = [[0, 0], [9, 0], [0, 9]]", "Rename one"),
+    ],
+)
+def test_an_area_that_could_not_be_measured_is_refused(tmp_path, areas, message):
+    with pytest.raises(InputError, match=message):
+        study_features(tmp_path, ["areas"], f"[areas]\n{areas}\n")
+
+
+def test_an_area_may_lie_across_the_seam_of_a_panorama():
+    points = np.column_stack([np.repeat([170.0, -170.0, -100.0], [300, 400, 300]), np.zeros(1000)])
+    areas = {"unit": "deg", "rectangles": {"back": (150, -9, 210, 9), "side": (-120, -9, 0, 9)}}
+    features = summary(Gaze(TIME_S, {"both": points}, wraps=True), areas=areas)
+    assert [features["area_back"], features["area_side"]] == approx([0.7, 0.3])
+
+
+def watch_face(folder, shifts_px, success=1, frames_s=TIME_S[::4]):
     """The features of steady gaze on a face whose nose lies `shifts_px` below it in each frame."""
     face = np.linspace(-200, 200, 68) + 250j
     face[[0, 16]] = -200, 200
@@ -220,7 +249,6 @@ def watch_face(folder, shifts_px, success=1):
         for side, outline in enumerate(outlines):
             ring = 30 * np.exp(2j * np.pi * np.arange(len(outline)) / len(outline))
             face[list(outline)] = centres[region] + 100 * side + ring
-    frames_s = np.arange(250) / 25
     points = face + 860 + 540j + 1j * shifts_px[:, None]
     table = {"frame": np.arange(1, 251), "timestamp": frames_s, "success": success}
     table |= {f"x_{index}": points[:, index].real for index in range(68)}
@@ -246,6 +274,24 @@ def test_steady_gaze_moves_through_the_regions_of_a_moving_face(tmp_path):
     shares = features["gazetrait_steps"].select("feature", regions).values[0]
     assert_allclose(shares, np.repeat(np.eye(5), 3, axis=0), atol=0.02)
     assert named(features["areas"])["face_mouth_gaze_share"] == approx(0.2, abs=0.01)
+
+
+def test_a_slow_frame_of_the_watched_face_stays_for_as_long_as_it_lasts(tmp_path):
+    frames_s = np.r_[np.arange(225) / 45, 5 + np.arange(25) / 5]
+    features = watch_face(tmp_path, np.where(frames_s < 5, 0, -100), frames_s=frames_s)
+    assert named(features["areas"])["face_mouth_gaze_share"] == approx(0.5, abs=0.01)
+
+
+def test_the_watched_face_is_timed_by_its_own_believable_stamps(tmp_path):
+    watch_face(tmp_path, np.zeros(250))
+    (tmp_path / "study.toml").write_text("[face]\nrate_hz = 50\n")
+    config, row = read_study(tmp_path).config, {"stimulus": "clip", "landmarks": "clip.csv"}
+    # Only where participants are filmed too is the rate that of another camera.
+    for columns, duration_s in ({"face": None}, 10), ({}, 5):
+        face = stimulus.read_stimulus_face(stimulus.face_context(row | columns, config))
+        assert face.duration_s == approx(duration_s)
+    with pytest.raises(InputError, match="not believable"):
+        watch_face(tmp_path, np.zeros(250), frames_s=np.arange(250) / 1000)
 
 
 def test_a_time_course_of_brightness_is_regressed_out(tmp_path):

@@ -11,12 +11,32 @@ from affectkit.signals.face.recording import Face
 from affectkit.signals.gaze.areas import FACE_AREAS, face_area, in_polygon
 from affectkit.signals.gaze.events import Kind
 from affectkit.signals.gaze.options import AreaOptions
-from affectkit.signals.gaze.recording import Gaze, as_complex, wrapped
+from affectkit.signals.gaze.recording import Gaze, as_complex
 from affectkit.signals.spans import Spans
+from affectkit.study.config import Config
 
 AREA_MEASURES = ("gaze_share", "fixation_share", "fixation_rate", "fixation_duration_s")
 # Gaze is matched to face regions once per step, because convex hulls are slow.
 FACE_STEP_S = 1 / 60
+# For each unit, the range of an area's largest coordinate beyond which another unit is meant.
+_REACHES = {"px": (1, np.inf), "fraction": (0, 10), "deg": (0, 360)}
+
+
+def read_areas(config: Config) -> AreaOptions:
+    """The `[areas]` table, if each of its areas is one that gaze could fall in."""
+    options = config.table("areas", AreaOptions)
+    least, most = _REACHES[options.unit]
+    for name, outline in options.outlines.items():
+        if name in options.rectangles and name in options.polygons:
+            raise InputError(
+                f"{config.path} [areas]: '{name}' is both a rectangle and a polygon. Rename one."
+            )
+        if not least < np.abs(outline).max() <= most:
+            raise InputError(
+                f"{config.path} [areas]: the corners of '{name}' do not fit the unit "
+                f'{options.unit}. Give theirs as unit = "px", "fraction" or "deg".'
+            )
+    return options
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +85,14 @@ class Areas:
         if not len(points):
             return dict.fromkeys(self.options.outlines, np.empty(0))
         gaze = self.segment.gaze
-        points = wrapped(points.real) + 1j * points.imag if gaze.wraps else points
-        return {
-            name: in_polygon(points, _corners(outline, self.options, gaze)).astype(float)
-            for name, outline in self.options.outlines.items()
-        }
+        hits = {}
+        for name, outline in self.options.outlines.items():
+            corners = _corners(outline, self.options, gaze)
+            if gaze.wraps:  # An area may reach past 180 degrees, over the seam.
+                left = corners.real.min()
+                points = left + (points.real - left) % 360 + 1j * points.imag
+            hits[name] = in_polygon(points, corners).astype(float)
+        return hits
 
     def _face_hits(self, positions: Spans) -> dict[str, np.ndarray]:
         face, options = self.face, self.options
@@ -82,7 +105,8 @@ class Areas:
             areas = face_area(positions.values, as_complex(landmarks), options.face_margin)
             # A photograph stays on the screen; a video's frame does not.
             if len(face.times_s) > 1:
-                areas[np.abs(times_s - face.times_s[frames]) > 2 * face.frame_s] = -1
+                away_s = np.abs(times_s - face.times_s[frames])
+                areas[away_s > face.held_s[frames] + face.frame_s] = -1
         return {
             name: np.where(areas < 0, np.nan, areas == index)
             for index, name in enumerate(FACE_AREAS)

@@ -21,7 +21,7 @@ class Breaks(NamedTuple):
     def of(cls, gaze: Gaze, timeline: Timeline | None, margin_s: float | None = None) -> Self:
         """The same whether a tracker writes empty rows for lost eyes, or none."""
         if timeline is None:
-            return cls(np.empty(0), np.empty(0))
+            return cls._between_events(gaze)
         eyes = [points[:, 0] for points in gaze.positions.values()]
         # A device may find events where it gives no pupil size.
         eyes = eyes or (list(gaze.pupils.values()) if gaze.events is None else [])
@@ -31,6 +31,18 @@ class Breaks(NamedTuple):
         is_break = ends_s - onsets_s > BLINK_RANGE_S[1] + period_s / 2
         is_break[1:-1] |= ends_pause(seen_s, gaze.resumes_s) & (ends_s > onsets_s)[1:-1]
         return cls(onsets_s[is_break], ends_s[is_break], (margin_s or 0) + 1.5 * period_s)
+
+    @classmethod
+    def _between_events(cls, gaze: Gaze) -> Self:
+        """Without samples, only a long time with no event shows a break."""
+        if gaze.events is None:
+            return cls(np.empty(0), np.empty(0))
+        starts_s, durations_s = gaze.events[["onset_s", "duration_s"]].to_numpy(float).T
+        seen = (gaze.events["kind"] != "blink").to_numpy() | (durations_s <= BLINK_RANGE_S[1])
+        onsets_s = np.maximum.accumulate(np.append(0, (starts_s + durations_s)[seen]))
+        ends_s = np.append(starts_s[seen], gaze.duration_s)
+        is_break = ends_s - onsets_s > BLINK_RANGE_S[1]
+        return cls(onsets_s[is_break], ends_s[is_break], 1e-6)
 
     def tracked_s(self, start_s: float, end_s: float) -> float:
         """The time outside the breaks, of which rates and shares are taken; NaN if it is none."""

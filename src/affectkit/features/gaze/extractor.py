@@ -10,7 +10,7 @@ from affectkit.errors import InputError
 from affectkit.features.blocks import Block
 from affectkit.features.extractor import Extractor, Facts, Measured, Selection, Trial
 from affectkit.features.gaze import sequences, stimulus
-from affectkit.features.gaze.areas import AREA_MEASURES, Areas
+from affectkit.features.gaze.areas import AREA_MEASURES, Areas, read_areas
 from affectkit.features.gaze.breaks import Breaks
 from affectkit.features.gaze.segment import DataLoss, Light, Segment
 from affectkit.features.gaze.summary import summarise
@@ -54,7 +54,7 @@ class GazeExtractor(Extractor):
             window_s=selection.window_s,
             events=config.table("events", EventOptions),
             pupil=config.table("pupil", PupilOptions),
-            areas=config.table("areas", AreaOptions),
+            areas=read_areas(config),
         )
 
     def inspect(self, recording: Gaze) -> Facts:
@@ -212,18 +212,17 @@ def _field(gaze: Gaze) -> Field:
 def _quality(gaze: Gaze, options: EventOptions) -> dict[str, float | str]:
     """Rate, loss, noise and event rates; a figure that the recording cannot give is left out."""
     figures: dict[str, float | str] = {"eyes": ", ".join({**gaze.positions, **gaze.pupils})}
-    duration_s = gaze.duration_s
+    even, timeline = at_one_rate(gaze), None
     if len(gaze.time_s) > 1:
-        even = at_one_rate(gaze)
         timeline = gaze_timeline(even.time_s, even.resumes_s)
-        loss = DataLoss.of(even, timeline, 0, duration_s)
-        duration_s = Breaks.of(even, timeline).tracked_s(0, duration_s)
+        loss = DataLoss.of(even, timeline, 0, gaze.duration_s)
         figures |= {"rate_hz": timeline.rate_hz, "lost_percent": 100 * loss.share}
     if gaze.positions:
         steps = np.abs(np.diff(gaze_position(gaze)))
         if not np.isnan(steps).all():
             figures[f"noise_{gaze.position_unit}"] = float(np.nanmedian(steps))
     events, kinds, _ = detect_events(gaze, options)
+    duration_s = Breaks.of(even, timeline).tracked_s(0, gaze.duration_s)
     for kind in (Kind.FIXATION, Kind.BLINK):
         if kind in kinds and duration_s > 0:
             figures[f"{kind.name.lower()}s_per_min"] = (

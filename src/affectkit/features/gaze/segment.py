@@ -141,9 +141,8 @@ class Segment:
         events = self.of_kind(kind)
         ends_s = events["onset_s"] + events["duration_s"]
         last_s = self.gaze.time_s[-1] if len(self.gaze.time_s) else self.end_s - 1e-6
-        return events[
-            (ends_s > self.start_s) & (ends_s <= last_s) & self.breaks.spare(ends_s, ends_s)
-        ]
+        is_inside = (ends_s > self.start_s) & (ends_s <= last_s)
+        return events[is_inside & self.breaks.spare(ends_s, ends_s)]
 
     def whole(self, kind: Kind) -> np.ndarray:
         """The events of `ended` whose onset was recorded too, so none is truncated."""

@@ -1,6 +1,7 @@
 """What a study says about the stimulus: its brightness, and the face in it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 from affectkit.errors import InputError, listed
 from affectkit.features.gaze.segment import Light
 from affectkit.io.face import read_face
-from affectkit.io.face.options import FaceOptions, StimulusFaceOptions
+from affectkit.io.face.options import RATE_REMEDY, FaceOptions, StimulusFaceOptions
 from affectkit.io.tables import SampleFile, is_numeric, to_numbers
 from affectkit.signals.face.recording import Face
 from affectkit.signals.gaze.options import PupilOptions
@@ -36,7 +37,8 @@ def face_context(row: Mapping[str, Any], config: Config) -> dict[str, Any]:
             f"The landmarks of stimulus '{row['stimulus']}' should be in {path}, which does not "
             "exist. Paths are relative to the study's folder."
         )
-    return {"landmarks": path, "face": config.table("face", FaceOptions).model_dump()}
+    options = config.table("face", FaceOptions).model_dump()
+    return {"landmarks": path, "face": options, "films_people": "face" in row}
 
 
 def brightness_context(
@@ -86,7 +88,13 @@ def read_light(context: Mapping[str, Any], options: PupilOptions) -> tuple[Light
 def read_stimulus_face(context: Mapping[str, Any]) -> Face | None:
     if not (path := context.get("landmarks")):
         return None
-    return _read_face(path, path.stat().st_mtime_ns, StimulusFaceOptions(**context["face"]))
+    options, changed_ns = StimulusFaceOptions(**context["face"]), path.stat().st_mtime_ns
+    if context["films_people"] and (options.rate_hz or options.time_unit):
+        # These then describe the participants' camera, so the stimulus's own times come first.
+        own_times = options.model_copy(update={"rate_hz": None, "time_unit": None})
+        with suppress(InputError):
+            return _read_face(path, changed_ns, own_times)
+    return _read_face(path, changed_ns, options)
 
 
 # Cached, as participants share stimuli. `changed_ns` makes an edited file miss the cache.
@@ -98,6 +106,8 @@ def _read_face(path: Path, changed_ns: int, options: FaceOptions) -> Face:
             f"{path} gives no facial landmarks. Export them from OpenFace (x_0 to y_67), or for a "
             "video give landmark_model under [face] in study.toml."
         )
+    if not face.is_timed:
+        raise InputError(f"{path}: its time stamps are not believable. {RATE_REMEDY}")
     return replace(face, crops=None)
 
 

@@ -1,13 +1,15 @@
 """The `[face]` table of study.toml."""
 
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from affectkit.io.image import DEFAULT_ENCODER
 
 RATE_REMEDY = "Give the video's frame rate as rate_hz under [face] in study.toml."
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class FaceOptions(BaseModel):
@@ -21,9 +23,9 @@ class FaceOptions(BaseModel):
     """Frames a second of a table; times then come from its frame numbers."""
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     """The unit of a table's time stamps."""
-    min_confidence: float = Field(default=0.5, ge=0, le=1)
+    min_confidence: Share = 0.5
     """A table's frames below this confidence count as having no face."""
-    position: tuple[float, float] | None = None
+    position: tuple[Share, Share] | None = None
     """Where the participant sits in a video with several faces: shares of width and height."""
     face_id: int | None = None
     """The participant in a table with several faces: the tracker's number, or a row from 0."""

@@ -57,6 +57,7 @@ def read_face_samples(file: SampleFile, options: FaceOptions) -> Face:
     if rows.empty:
         raise InputError(f"{file.path}: the table has no frames. Run the face tracker again.")
     shown = _shows_a_face(rows, options)
+    rows = _without_codes(rows)
     keep, found, crowd_notes = participant_rows(rows, _boxes(rows), shown, options, file.path)
     rows = rows.iloc[keep]
     found = found & _is_measured(rows)
@@ -145,8 +146,24 @@ def _shows_a_face(rows: pd.DataFrame, options: FaceOptions) -> np.ndarray:
     if "success" in rows:
         shown = shown & (rows["success"] == 1).to_numpy()
     for score in rows.columns.intersection(_SCORES):
-        shown = shown & (rows[score] >= options.min_confidence).to_numpy()
+        full = 100 if 10 < rows[score].max() <= 100 else 1  # Some trackers give percent.
+        shown = shown & (rows[score] >= full * options.min_confidence).to_numpy()
     return shown
+
+
+def _without_codes(rows: pd.DataFrame) -> pd.DataFrame:
+    """One measure may be lost in a frame with a face. In a signed measure, -1 is a value."""
+    blanked = {}
+    for name in rows.columns:
+        is_unit = _ACTION_UNIT.fullmatch(name)
+        if is_unit or name in _OPENFACE_POSE or name in _OPENFACE_POSE.values():
+            values = rows[name].to_numpy(float)
+            is_code = np.isin(values, _LOST_CODES)
+            if not is_unit or (values[~is_code] < 0).any():
+                is_code &= values != -1
+            if is_code.any():
+                blanked[name] = np.where(is_code, np.nan, values)
+    return rows.assign(**blanked)
 
 
 def _action_units(rows: pd.DataFrame) -> dict[Measure, np.ndarray]:
@@ -161,14 +178,15 @@ def _action_units(rows: pd.DataFrame) -> dict[Measure, np.ndarray]:
 def _pose(rows: pd.DataFrame, has_translation: bool) -> dict[Measure, np.ndarray]:
     """OpenFace writes radians. Py-Feat wrote degrees until it added the columns X, Y and Z."""
     pose = {}
+    # Other trackers write degrees beside a position, and no angle in radians is so large.
+    angles = rows[rows.columns.intersection(list(_OPENFACE_POSE))].to_numpy()
+    is_radians = has_translation and not (np.abs(angles) > 2 * np.pi).any()
     for angle, openface_name in _OPENFACE_POSE.items():
         if openface_name in rows:
             pose[Measure("head", f"{angle}_deg")] = np.degrees(rows[openface_name].to_numpy())
         elif angle in rows:
             values = rows[angle].to_numpy()
-            pose[Measure("head", f"{angle}_deg")] = (
-                np.degrees(values) if has_translation else values
-            )
+            pose[Measure("head", f"{angle}_deg")] = np.degrees(values) if is_radians else values
     return pose
 
 

@@ -96,6 +96,8 @@ def _from_stamps(
     start_s = stamps_s[0]
     if frames is not None:
         start_s -= frames[0] * np.ptp(stamps_s) / np.ptp(frames)
+        # A count that began before the clock did is not the video's own.
+        start_s = max(start_s, 0) if stamps_s[0] >= 0 else start_s
     counts_from_start = abs(start_s) < 1 and stamps_s[0] >= 0
     clock_s = None if counts_from_start else float(start_s)
     return FrameTimes(stamps_s - (clock_s or 0.0), frame_s, clock_s, notes)
