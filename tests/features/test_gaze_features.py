@@ -199,6 +199,17 @@ def test_gaze_at_the_seam_of_a_panorama_has_a_small_spread():
     assert summary(Gaze(TIME_S, {"both": points}, wraps=True))["x_sd"] == approx(1)
 
 
+@pytest.mark.parametrize(
+    ("rates_hz", "odd_hz"),
+    [((250, 60, 300), [60]), ((30, 33, 120), [120]), ((250, 2000, 500), []), ((80, 90, 95), [])],
+)
+def test_a_recording_at_a_very_different_rate_is_noted(rates_hz, odd_hz):
+    files = {rate_hz: simulate_gaze(2, rate_hz) for rate_hz in rates_hz}
+    extractor = GazeExtractor(sets=("gaze",))
+    extractor = extractor.resolved({name: extractor.inspect(one) for name, one in files.items()})
+    assert [name for name, one in files.items() if extractor.prepare(one).notes] == odd_hz
+
+
 def test_recordings_in_another_unit_are_refused():
     with pytest.raises(InputError, match="gaze unit is deg, but other recordings have px"):
         measure(steady(), units={"gaze": "px"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from statistics import median_low
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,10 +30,16 @@ Row = tuple[np.ndarray, Mapping[str, tuple[str, ...]]]
 
 FACE_SETS = {"areas", "gazetrait_steps"}
 USUAL_FIELDS = {"deg": (-32, -18, 32, 18), "px": (0, 0, 1920, 1080), "fraction": (0, 0, 1, 1)}
+# A saccade looks slower at each lower class of rate. Above the last, the rate hardly matters.
+RATE_CLASSES_HZ = np.array([15, 30, 60, 120, 240])
+OTHER_RATE = (
+    "The eyes were sampled at a very different rate from the other recordings, or the model's. "
+    "Speeds and durations differ with the rate, so make sure that it does not follow the label."
+)
 
 
 class GazeExtractor(Extractor):
-    """Features of the eyes. `units` and `field`, the extent of the map, come from the files."""
+    """Features of the eyes. `units`, `field` (the map's extent) and `rate_hz` are the files'."""
 
     SETS: ClassVar[tuple[str, ...]] = (
         *("gaze", "eyes", "areas", "pupil_steps", "gaze_steps", "gazetrait_steps"),
@@ -46,6 +53,7 @@ class GazeExtractor(Extractor):
     areas: AreaOptions = AreaOptions()
     units: dict[str, str] = {}  # noqa: RUF012
     field: Field | None = None
+    rate_hz: int | None = None
 
     @classmethod
     def configure(cls, sets: tuple[str, ...], config: Config, selection: Selection) -> Self:
@@ -58,14 +66,18 @@ class GazeExtractor(Extractor):
         )
 
     def inspect(self, recording: Gaze) -> Facts:
-        return {"units": _units(recording), "field": _field(recording)}
+        away = _octaves(recording, RATE_CLASSES_HZ)
+        rate_hz = None if np.isnan(away).any() else int(RATE_CLASSES_HZ[away.argmin()])
+        return {"units": _units(recording), "field": _field(recording), "rate_hz": rate_hz}
 
     def resolved(self, facts: Mapping[str, Facts]) -> Self:
         units: dict[str, str] = {}
         for fact in facts.values():
             units = fact["units"] | units
         fields = [tuple(fact["field"]) for fact in facts.values() if "gaze" in fact["units"]]
-        return self.model_copy(update={"units": units, "field": next(iter(fields), None)})
+        rates_hz = [fact["rate_hz"] for fact in facts.values() if fact["rate_hz"]]
+        field, rate_hz = next(iter(fields), None), median_low(rates_hz) if rates_hz else None
+        return self.model_copy(update={"units": units, "field": field, "rate_hz": rate_hz})
 
     def context(self, row: Mapping[str, Any], config: Config) -> Mapping[str, Any]:
         face = stimulus.face_context(row, config) if FACE_SETS & set(self.sets) else {}
@@ -85,6 +97,8 @@ class GazeExtractor(Extractor):
                     "so their features cannot be compared. Export all in the same way, or give "
                     "the units and the screen under [gaze] in study.toml."
                 )
+        if self.rate_hz and _octaves(recording, self.rate_hz) > 0.8:
+            recording = replace(recording, notes=(*recording.notes, OTHER_RATE))
         if self.events.detector == "device":
             device_kinds(recording)
         elif recording.positions:
@@ -197,6 +211,11 @@ def _units(gaze: Gaze) -> dict[str, str]:
     has_positions = bool(gaze.positions) or gaze.events is not None
     units: dict[str, str] = {"gaze": gaze.position_unit} if has_positions else {}
     return units | ({"pupil": gaze.pupil_unit} if gaze.pupils else {})
+
+
+def _octaves(gaze: Gaze, rate_hz: int | np.ndarray) -> np.ndarray:
+    """How far the recording's rate is from this one; NaN without samples."""
+    return np.abs(np.log2(np.clip(gaze.rate_hz, *RATE_CLASSES_HZ[[0, -1]]) / rate_hz))
 
 
 def _field(gaze: Gaze) -> Field:
