@@ -61,6 +61,7 @@ def test_a_planted_effect_is_claimed_at_its_delay_and_reported(tmp_path):
     assert any("delay of 2 s" in note.text for note in new.notes)
     assert new.windows["true"][:-1].tolist() == approx(rows["true"][-23:].tolist())
     assert new.score.headline > 0.6
+    assert new.score_text.startswith("Score on 23 windows in 1 of 1 trials")
     assert "true" not in model.predict(table[-1:].drop(columns="trace"), cache=False)
     # A trace is safe even where it was an earlier output, which `predict` is free to replace.
     model.predict(table[-1:], out=out / "a.csv", cache=False)

@@ -47,7 +47,7 @@ class PredictionTables(Displayed):
     score: Predictions | None = None
 
     def _display(self) -> list[str | pd.DataFrame]:
-        title = f"PredictionTables of {len(self.trials)} trials"
+        title = f"Predictions of {len(self.trials)} trials"
         scored = [self.score_text] if self.score is not None else []
         return [title, self.trials, *scored, *told((*self.warnings, *self.notes))]
 
@@ -57,8 +57,9 @@ class PredictionTables(Displayed):
         if (score := self.score) is None:
             return ""
         spread = f" (95% interval {wording.interval(score)})" if score.interval() else ""
+        windows = f"{len(score):,} windows in " * isinstance(score, TracePredictions)
         return (
-            f"Score on {score.rows['trial_id'].nunique()} of {len(self.trials)} trials: "
+            f"Score on {windows}{score.rows['trial_id'].nunique()} of {len(self.trials)} trials: "
             f"{score.metric} {wording.headline(score)}{spread}, where chance is "
             f"{wording.score_text(score.chance, score)}. It counts only for people that the model "
             "was not trained on; `evaluate` with a `test` study checks that, and gives a verdict."
