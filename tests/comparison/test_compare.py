@@ -18,7 +18,7 @@ from tests.evoked_studies import (
     reports_anything,
     target_of,
 )
-from tests.studies import column_table
+from tests.studies import CHANNELS, RATE_HZ, column_table, in_memory
 
 QUICK = {"cache": False, "jobs": 1, "permutations": 200}
 
@@ -119,6 +119,33 @@ def test_muscle_is_named_for_the_power_that_it_raises():
     found = ak.compare(DESIGNS[name].make(np.random.default_rng(0), False).table, "label", **QUICK)
     assert "muscle" in found.summary.split("\n")[0]
     assert not claims_plainly(found)
+
+
+@pytest.mark.parametrize("form", ["continuous", "ordinal"])
+def test_a_rating_is_drawn_within_people_as_it_is_tested(tmp_path, form):
+    """The measure rises with each person's rating, and is lower in those who rate high."""
+    random = np.random.default_rng(0)
+    level, own = (
+        np.repeat(np.arange(6), 8),
+        random.permuted(np.tile([1, 3], (6, 4)), axis=1).ravel(),
+    )
+    tension = own - 5 * level + random.normal(0, 0.1, 48)
+    table = pd.DataFrame({"subject": level, "rating": level + own, "tension": tension})
+    found = ak.compare(table, f"rating:{form}", tmp_path, inputs="tension", **QUICK)
+    assert "\ntension rose with rating." in found.summary
+    means = pd.read_csv(tmp_path / "figures/people.csv").groupby("class")["value"].mean()
+    assert means["high"] - means["low"] == pytest.approx(2, abs=0.1)
+
+
+def test_people_with_more_trials_of_a_class_do_not_lend_it_their_spectrum():
+    random, rows = np.random.default_rng(0), []
+    for person in range(4):
+        for trial in range(12):
+            samples = random.normal(0, (5, 20)[person % 2], (len(CHANNELS), 4 * RATE_HZ))
+            rows.append((f"p{person}", "ab"[(trial < 3) == person % 2], in_memory(samples)))
+    found = ak.compare(pd.DataFrame(rows, columns=["subject", "label", "eeg"]), "label", **QUICK)
+    spectra = found.views["spectra"].mean()
+    assert spectra["a"] == pytest.approx(spectra["b"], abs=0.5)
 
 
 def test_one_person_is_refused():

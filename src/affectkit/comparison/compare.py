@@ -9,7 +9,7 @@ import pandas as pd
 
 from affectkit.comparison import wording
 from affectkit.comparison.clusters import cluster_test
-from affectkit.comparison.contrasts import Contrast, Sample, plan_contrasts
+from affectkit.comparison.contrasts import Contrast, Sample, drawn_target, plan_contrasts
 from affectkit.comparison.courses import (
     EVOKED,
     SPECTRUM,
@@ -94,7 +94,7 @@ def compare(request: Request, options: CompareOptions) -> Differences:
     shuffles = max(options.permutations, SHUFFLES_A_MAP * factor)
     clusters, maps = _test_courses(judges, courses, factor, shuffles, notes)
 
-    classes = class_names(target)
+    classes = class_names(drawn_target(target, planned))
     views = class_views(shown, classes) if "de" in shown.blocks else {}
     if len(planned) > 1 and planned[0].kind == "paired":
         table = pd.DataFrame({one.name: one.values for one in measures}, dtype=float)

@@ -1,6 +1,6 @@
 """What is compared with what, and each person's own share of that comparison."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal, NamedTuple
@@ -92,13 +92,17 @@ class Contrast:
         return np.unique(self.subjects[self.trial_ids])
 
     def in_halves(self) -> "Contrast":
-        """This contrast, with a rating split at its median so that it can be drawn."""
+        """This contrast, with a rating split at its median so that it can be drawn.
+
+        A rating within people is split at each one's own. Otherwise the picture would show how
+        people differ, which may be the opposite of what was tested.
+        """
         if self.target.classes:
             return self
-        labels = self.target.labels
-        is_high = labels > np.nanmedian(labels)
-        is_high = is_high if is_high.any() else labels == np.nanmax(labels)
-        sides = np.where(np.isnan(labels), np.nan, is_high)
+        labels = pd.Series(self.target.labels)
+        own = labels.groupby(self.subjects if self.kind == "within" else np.zeros(len(labels)))
+        is_high = (labels > own.transform("median")) | (labels == own.transform("max"))
+        sides = np.where(labels.isna(), np.nan, is_high)
         halves = replace(self.target, labels=sides, classes=("low", "high"))
         return Contrast("paired" if self.kind == "within" else "groups", halves, self.subjects)
 
@@ -136,6 +140,14 @@ class Contrast:
         label = labels.groupby(people).mean().to_numpy()
         values = own.to_numpy().reshape(len(own), *values.shape[1:])
         return Sample(self.kind, values, label, self.lags)
+
+
+def drawn_target(target: Target, planned: Sequence[Contrast]) -> Target:
+    """The classes that figures show: those of the trials that were tested, or a rating's halves."""
+    if not planned[0].target.classes:
+        return planned[0].in_halves().target
+    is_tested = np.any([~np.isnan(one.target.labels) for one in planned], axis=0)
+    return replace(target, labels=np.where(is_tested, target.labels, np.nan))
 
 
 def _less_drift(differences: pd.DataFrame, lags: np.ndarray) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from affectkit.comparison.contrasts import person_means
 from affectkit.comparison.measures import known_mean, log_of
 from affectkit.evaluation.metrics import belongs_to_people
 from affectkit.features.blocks import Features
@@ -29,8 +30,9 @@ def band_maps(features: Features, name: str, groups: pd.Series) -> pd.DataFrame:
     people = features.rows["subject"][kept]
     between = belongs_to_people(pd.factorize(groups[kept])[0] + 1.0, pd.factorize(people)[0])
     values -= values.mean() if between else values.groupby(people).transform("mean")
-    means = values.groupby(groups[kept], sort=False).mean()
-    columns = {(g, band): means.loc[g, band] for g in means.index for band in block.axes["band"]}
+    means = person_means(values, people.to_numpy(), groups[kept]).groupby(level=1).mean()
+    order = groups[kept].unique()
+    columns = {(g, band): means.loc[g, band] for g in order for band in block.axes["band"]}
     return pd.DataFrame(columns).rename_axis("channel")
 
 
@@ -42,5 +44,8 @@ def _spectra(trials: Features, classes: pd.Series) -> dict[str, pd.DataFrame]:
     tables = {}
     for name, values in (("spectra", logs), ("spectra_periodic", logs - background)):
         means = known_mean(values.reshape(-1, values.shape[2])).reshape(values.shape[:2])
-        tables[name] = pd.DataFrame(10 * means, columns=frequencies_hz).groupby(classes).mean().T
+        # Someone with many trials of one class must not lend it their own level.
+        decibels = pd.DataFrame(10 * means, columns=frequencies_hz)
+        by_person = person_means(decibels, trials.rows["subject"].to_numpy(), classes)
+        tables[name] = by_person.groupby(level=1).mean().T
     return tables

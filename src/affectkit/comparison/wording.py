@@ -1,5 +1,6 @@
 """What `compare` found, in words. A difference that has a rival is never stated without it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -96,8 +97,8 @@ def _claim(found: Differences, one: Statement) -> str:
 
 def _sentence(found: Differences, text: str) -> str:
     """With a capital letter, unless it begins with the name of a column or a feature."""
-    word = text.split()[0]
-    is_name = not word.isalpha() or text.partition(" was ")[0] in found.study.text_columns
+    word, subject = text.split()[0], re.split(" (?:was|rose with|fell with) ", text)[0]
+    is_name = not word.isalpha() or subject in found.study.text_columns
     return f"{text}." if is_name else f"{text[0].upper()}{text[1:]}."
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectkit.comparison.contrasts import Contrast, person_means
+from affectkit.comparison.contrasts import Contrast, drawn_target, person_means
 from affectkit.comparison.courses import EVOKED, SPECTRUM, Course
 from affectkit.comparison.measures import known_mean
 from affectkit.comparison.results import Differences
@@ -86,7 +86,7 @@ def measures(found: Differences) -> Iterator[Item]:
     yield Chart(
         "people",
         "Each person's mean of the measures that differ most. They were picked for that, so go "
-        "by the corrected p." + _split(found) * (kind == "within" and not found.target.classes),
+        "by the corrected p." + _split(found) * (kind == "within"),
         _by_person(found, strongest[:MOST_PANELS].tolist()),
         partial(plots.people, paired=kind in ("paired", "within")),
     )
@@ -109,17 +109,16 @@ def measures(found: Differences) -> Iterator[Item]:
 
 
 def _split(found: Differences) -> str:
-    is_rating = not found.planned[0].target.classes
-    return " For the picture only, ratings are split at their median." * is_rating
+    whose = {"within": "each person's own", "across": "their"}.get(found.planned[0].kind)
+    return f" For the picture only, ratings are split at {whose} median." * bool(whose)
 
 
 def _class_means(found: Differences, values: np.ndarray) -> dict[str, pd.DataFrame]:
     """For each class, a row per person."""
-    ids = found.trial_ids
-    classes = class_names(found.target)[ids]
+    ids, target = found.trial_ids, drawn_target(found.target, found.planned)
+    classes = class_names(target)[ids]
     means = person_means(pd.DataFrame(values[ids], dtype=float), found.subjects[ids], classes)
-    order = found.target.classes or ("low", "high")
-    return {name: means.xs(name, level=1) for name in order if name in set(classes)}
+    return {name: means.xs(name, level=1) for name in target.classes if name in set(classes)}
 
 
 def _by_person(found: Differences, names: Sequence[str]) -> pd.DataFrame:
