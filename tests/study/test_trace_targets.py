@@ -209,6 +209,7 @@ def test_a_code_for_missing_is_refused_until_it_is_declared(labels):
         (ramp("frame"), "trace.valence:5", "no column 'time'"),
         (ramp(rows=np.r_[0:40, 0:40]), "trace.valence:5", "line 42: the time runs backwards"),
         (ramp().replace("2.2,3", "2.2,x"), "trace.valence:5", "line 13: 'x'"),
+        ("Subject,start,end,mood\na,0,4,calm\nb,0,4,sad\n", "trace.mood", "several people .* a, b"),
         ("start,end,mood\n4,2,calm\n", "trace.mood", "line 2: .* ends before it starts"),
     ],
 )

@@ -20,6 +20,7 @@ END = re.compile(rf"(end|stop|offset|tmax)([\W_]*time)?{_UNIT}", re.IGNORECASE)
 DURATION = re.compile(rf"(duration|dur|length){_UNIT}", re.IGNORECASE)
 TIME = re.compile(rf"(t|seconds?|secs?|ms|{_CLOCK}time([\W_]?stamp)?s?){_UNIT}", re.IGNORECASE)
 RATER = re.compile(r"(rater|annotator|coder|observer|judge)([\W_]?id)?", re.IGNORECASE)
+PERSON = re.compile(r"(subject|participant|person)([\W_]?id)?", re.IGNORECASE)
 ROLES = (START, END, DURATION, TIME)
 # CARMA and DARMA draw this line under the header, and stamp each rating with the end of its bin.
 BINNED = "%%%%%%"
@@ -67,6 +68,8 @@ def read_trace(path: Path) -> TraceFile:
     if has_words := not is_numeric(table[first]):
         remarks = [line for lines in non_data_rows(table, first) for line in lines]
         table = table.drop(index=[at for at in remarks if not table.at[at, first][:1].isdecimal()])
+
+    _refuse_several_people(table, path)
 
     def stamps(column: str, usual: str | None) -> Stamps:
         if (empty := is_missing(table[column])).any():
@@ -143,6 +146,16 @@ def _has_a_rate(stamps: np.ndarray) -> bool:
     if len(steps) < FEWEST_FOR_A_RATE:
         return False
     return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.5) > 0.8)
+
+
+def _refuse_several_people(table: pd.DataFrame, path: Path) -> None:
+    """Each of them would get the ratings of all."""
+    for column in filter(PERSON.fullmatch, table):
+        if len(people := table[column][~is_missing(table[column])].unique()) > 1:
+            raise InputError(
+                f"{path} holds several people in '{column}': {listed(people)}. Give each a file "
+                "of their own or, for the mean of all, name that column 'rater'."
+            )
 
 
 def _refuse_restarts(times_s: pd.Series, path: Path) -> None:
