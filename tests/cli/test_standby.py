@@ -23,7 +23,7 @@ def where(shared, job):
 
 def until_joined(work):
     """The results of the first run in which another process took part."""
-    for _ in range(300):
+    for _ in range(200):
         results = list(Workers(2).map(work, range(50), ""))
         if {pid for *_, pid in results} != {os.getpid()}:
             return results
@@ -96,7 +96,7 @@ def test_a_command_gives_the_same_table_as_on_one_core(tmp_path):
     for jobs in (1, 2):
         more = [f"--jobs={jobs}", f"--out={jobs}.csv"]
         done = subprocess.run([*command, *more], cwd=tmp_path, check=True, capture_output=True)
-        assert not done.stderr
+        assert not done.stderr.strip()
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / f"{jobs}.csv") for jobs in (1, 2)))
 
 

@@ -1,0 +1,1 @@
+"""A package, so that no `tests` which some library installs can stand in for it."""
