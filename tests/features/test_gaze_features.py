@@ -305,8 +305,9 @@ def test_the_watched_face_is_timed_by_its_own_believable_stamps(tmp_path):
         watch_face(tmp_path, np.zeros(250), frames_s=np.arange(250) / 1000)
 
 
-def test_a_time_course_of_brightness_is_regressed_out(tmp_path):
-    light = pd.DataFrame({"stimulus": "clip", "time": TIME_S, "luminance": 50 * np.sin(TIME_S)})
+@pytest.mark.parametrize("times", [{"time": TIME_S}, {"time_ms": 1000 * TIME_S}])
+def test_a_time_course_of_brightness_is_regressed_out(tmp_path, times):
+    light = pd.DataFrame({"stimulus": "clip", **times, "luminance": 50 * np.sin(TIME_S)})
     light.to_csv(tmp_path / "light.csv", index=False, sep=";", decimal=",")
     pupil_mm = 4 - 0.5 * np.sin(np.maximum(TIME_S - 0.7, 0))
     plain, corrected = (
@@ -322,6 +323,7 @@ def test_a_time_course_of_brightness_is_regressed_out(tmp_path):
         ("stimulus,time,brightness\nother,0,1\n", "no brightness for stimulus 'clip'"),
         ("time,brightness\n0,1\n1,\n2,1\n", "line 3: the time or the brightness is missing"),
         ("time,lux\n0,1\n", "needs the columns"),
+        ("time,brightness\n0,1\n1000,2\n2000,1\n", "could be milliseconds. Name it time_ms"),
     ],
 )
 def test_a_faulty_table_of_brightness_is_refused(tmp_path, table, message):

@@ -15,6 +15,7 @@ from affectkit.features.gaze.segment import Light
 from affectkit.io.face import read_face
 from affectkit.io.face.options import RATE_REMEDY, FaceOptions, StimulusFaceOptions
 from affectkit.io.tables import SampleFile, is_numeric, to_numbers
+from affectkit.io.timestamps import usual_step
 from affectkit.signals.face.recording import Face
 from affectkit.signals.gaze.options import PupilOptions
 from affectkit.study.config import Config, locate
@@ -114,7 +115,7 @@ def _read_face(path: Path, changed_ns: int, options: FaceOptions) -> Face:
 @lru_cache(maxsize=4)
 def _read_courses(path: Path, changed_ns: int) -> dict[str | None, Light]:
     file = SampleFile.open(path, ("time",))
-    time, value = file.find("time", "time_s"), file.find("brightness", "luminance")
+    time, value = file.find("time", "time_s", "time_ms"), file.find("brightness", "luminance")
     if not (time and value):
         raise InputError(
             f"{path} needs the columns time (seconds) and brightness or luminance, but has "
@@ -128,8 +129,17 @@ def _read_courses(path: Path, changed_ns: int) -> dict[str | None, Light]:
             "remove the row to have it interpolated."
         )
     table = table.sort_values(time)
+    if time == file.find("time_ms"):
+        table[time] /= 1000
+    elif time == file.find("time") and _may_be_milliseconds(table[time].unique()):
+        raise InputError(f"{path}: '{time}' could be milliseconds. Name it time_ms, or time_s.")
     groups = table.groupby(stimulus) if stimulus else [(None, table)]
     return {name: (rows[time].to_numpy(), rows[value].to_numpy()) for name, rows in groups}
+
+
+def _may_be_milliseconds(times: np.ndarray) -> bool:
+    """As seconds, these would be over a quarter of an hour, in steps far slower than the pupil."""
+    return len(times) > 1 and times[-1] >= 1000 and usual_step(times) >= 4
 
 
 def _cell(row: Mapping[str, Any], column: str) -> str | None:
