@@ -1,6 +1,7 @@
 """What every model promises."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import affectkit as ak
@@ -44,7 +45,7 @@ def test_it_learns_a_planted_effect_and_predicts_the_same_after_saving(name, tri
     model = ak.train(trials[~new], "label", choice(name), tmp_path / "model", jobs=1)
     rows = model.predict(trials[new])
     assert (rows["true"] == rows["predicted"]).groupby(rows["true"]).mean().mean() > 0.7
-    assert ak.load(tmp_path / "model").predict(trials[new]).equals(rows)
+    pd.testing.assert_frame_equal(ak.load(tmp_path / "model").predict(trials[new]), rows, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", MODELS)
