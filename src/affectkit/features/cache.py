@@ -36,6 +36,10 @@ class Cache:
 
     folder: Path | None = None
 
+    def __post_init__(self) -> None:
+        if self.folder:
+            code_version()  # Otherwise every thread would work it out at once.
+
     @classmethod
     def default(cls) -> Self:
         if chosen := os.environ.get("AFFECTKIT_CACHE"):
