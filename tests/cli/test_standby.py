@@ -60,6 +60,7 @@ def test_what_cannot_or_should_not_be_copied_stays_in_threads(joined, monkeypatc
     monkeypatch.setattr(standby, "MOST_SHARED_BYTES", 100)
     large = Workers(2).map(partial(where, np.ones(20)), range(50), "")
     assert {pid for *_, pid in large} == {os.getpid()}
+    assert not standby._standing
 
 
 def test_a_mistake_keeps_its_message(joined):

@@ -16,7 +16,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from affectkit.errors import InputError, require
 from affectkit.workers.process import end_with, one_blas_thread, run_job
-from affectkit.workers.standby import in_batches
+from affectkit.workers.standby import dismiss, in_batches
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -71,6 +71,7 @@ class Workers:
         count = min(self.count, len(jobs))
         backend: dict[str, Any] = {"backend": "threading"}
         if processes:
+            dismiss()
             backend = IN_PROCESSES | {"initializer": end_with, "initargs": (os.getpid(),)}
         with one_blas_thread():
             with parallel_config(**backend):

@@ -60,8 +60,13 @@ def standing_by(count: int, module: str) -> Iterator[None]:
     try:
         yield
     finally:
-        while _standing:
-            _standing.pop().process.kill()
+        dismiss()
+
+
+def dismiss() -> None:
+    """End the processes, as when other work needs their memory."""
+    while _standing:
+        _standing.pop().process.kill()
 
 
 def in_batches(work: Callable, jobs: Sequence[Any]) -> tuple[Callable, list[Sequence[Any]]]:
@@ -90,12 +95,13 @@ def in_batches(work: Callable, jobs: Sequence[Any]) -> tuple[Callable, list[Sequ
 
 
 def _packed(work: Callable) -> bytes | None:
-    """None for a closure, and for work whose arrays are too large to copy."""
+    """None for a closure, and for work that is too large to copy. That needs their memory."""
     arrays: list[pickle.PickleBuffer] = []
     with suppress(pickle.PicklingError, AttributeError, TypeError):
         pickle.dumps(work, 5, buffer_callback=arrays.append)
         if sum(array.raw().nbytes for array in arrays) <= MOST_SHARED_BYTES:
             return pickle.dumps(work, 5)
+        dismiss()
     return None
 
 
