@@ -101,9 +101,8 @@ def _with_electrodes(pipeline: Pipeline, features: Features, asked: Cleaning) ->
     block, extractors = features[WITNESSES["eeg"]], dict(pipeline.recipe.extractors)
     eeg: Any = extractors["eeg"]
     reference = eeg.reference or reference_of(block)
-    high_pass = {"high_pass_hz": eeg.cleaning.high_pass_hz or asked.high_pass_hz}
-    update = {"reference": reference, "cleaning": eeg.cleaning.model_copy(update=high_pass)}
-    extractors["eeg"] = eeg.model_copy(update=update | {"interpolates_absent": True})
+    eeg = eeg.with_cleaning(high_pass_hz=eeg.cleaning.high_pass_hz or asked.high_pass_hz)
+    extractors["eeg"] = eeg.model_copy(update={"reference": reference, "interpolates_absent": True})
     return replace(
         pipeline,
         recipe=replace(pipeline.recipe, extractors=extractors),

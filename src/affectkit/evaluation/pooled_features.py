@@ -95,7 +95,7 @@ def _shared_eeg(
     }
     as_shared = {file: {**one, **common} for file, one in _of_training(facts, tested).items()}
     reference = eeg.cleaning.reference if options.reference else "average"
-    eeg = _cleaned(eeg, reference=reference, bad_channels=()).resolved(as_shared)
+    eeg = eeg.with_cleaning(reference=reference, bad_channels=()).resolved(as_shared)
     against = "their average" if eeg.reference == shared else listed(eeg.reference)
     text = (
         f"The studies' EEG was brought to {eeg.rate_hz:g} Hz, the {len(shared)} electrodes that "
@@ -116,16 +116,11 @@ def _for_study(recipe: Recipe, study: Study, fallback: Recipe) -> Recipe:
     eeg: Any = recipe.extractors["eeg"]
     other: Any = fallback.extractors["eeg"]
     marked = study.config.table("cleaning", Cleaning).bad_channels
-    eeg = _cleaned(
-        eeg,
+    eeg = eeg.with_cleaning(
         bad_channels=tuple(standard_name(name) or name for name in marked),
         high_pass_hz=eeg.cleaning.high_pass_hz or other.cleaning.high_pass_hz,
     )
     return replace(recipe, extractors={**recipe.extractors, "eeg": eeg})
-
-
-def _cleaned(eeg: Any, **changes: Any) -> Any:
-    return eeg.model_copy(update={"cleaning": eeg.cleaning.model_copy(update=changes)})
 
 
 def _stacked(parts: Sequence[Features], trials: Sequence[int]) -> Features:

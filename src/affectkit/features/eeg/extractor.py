@@ -128,6 +128,9 @@ class EEGExtractor(Extractor):
         sees_more = self.cleaning.smoothing or self.cleaning.learn_from_file or self.baseline_s
         return self.window_s is not None and not sees_more
 
+    def with_cleaning(self, **changes: object) -> Self:
+        return self.model_copy(update={"cleaning": self.cleaning.model_copy(update=changes)})
+
     def inspect(self, recording: EEG) -> Facts:
         seconds = recorded_seconds(recording, most=10)
         joined = seconds.reshape(1, len(seconds), -1)
