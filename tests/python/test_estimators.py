@@ -14,7 +14,7 @@ from pyriemann.tangentspace import TangentSpace
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -63,6 +63,35 @@ def test_the_classifier_gives_what_evaluate_gives_on_the_same_folds(epochs, stud
     )
     assert_allclose(found[:, 1], expected["p_tense"], atol=1e-4)
     assert expected["p_tense"].std() > 0.01
+
+
+@pytest.mark.parametrize(
+    ("classes", "none"),
+    [
+        (["calm", "tense"], ""),
+        ([1, 2], -1),
+        ([-1, 1], -2),
+        ([False, True], -1),
+        (np.uint8([0, 1]), -1),
+    ],
+)
+def test_a_dead_epoch_has_no_class_and_counts_as_a_miss(epochs, data, classes, none):
+    X, y = data[0].copy(), np.array(classes)[(data[1] == "tense").astype(int)]
+    model = ak.AutoClassifier(128, epochs.ch_names, sets="de").fit(X[6:], y[6:])
+    whole, X[2] = model.predict(X[:6]), 0
+    with pytest.warns(ak.PredictionWarning, match="no prediction: 2"):
+        assert model.predict(X[:6]).tolist() == [*whole[:2], none, *whole[3:]]
+        assert np.isnan(model.predict_proba(X[:6])).all(axis=1).nonzero()[0].tolist() == [2]
+        assert model.score(X[:6], whole) == pytest.approx(5 / 6)
+
+
+def test_a_dead_epoch_has_no_rating_and_is_left_out_of_the_score(epochs):
+    X, y = epochs.get_data(), epochs.metadata["arousal"].to_numpy()
+    model = ak.AutoRegressor(128, epochs.ch_names, sets="de").fit(X[6:], y[6:])
+    others, X[0] = r2_score(y[1:6], model.predict(X[1:6])), 0
+    with pytest.warns(ak.PredictionWarning, match="no prediction: 0"):
+        assert np.isnan(model.predict(X[:6])).nonzero()[0].tolist() == [0]
+        assert model.score(X[:6], y[:6]) == pytest.approx(others)
 
 
 def test_the_regressor_gives_what_evaluate_gives_and_survives_pickle(epochs, study, data):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
@@ -155,14 +156,15 @@ class _Auto(_OnEpochs):
     def _outputs(self, X: Any) -> np.ndarray:
         features = self._features(X)
         if len(lost := np.flatnonzero(~features.present)):
-            text = "These epochs have no usable signal, so their predictions are guesses"
+            text = "These epochs have no usable signal, and so no prediction"
             warn(f"{text}: {listed(lost)}.", PredictionWarning)
         # In single precision an epoch's result would depend, by rounding, on those beside it.
         blocks = {
             name: replace(one, values=one.values.astype(float))
             for name, one in features.blocks.items()
         }
-        return self.model_.predict(self.model_.encode(replace(features, blocks=blocks)))
+        outputs = self.model_.predict(self.model_.encode(replace(features, blocks=blocks)))
+        return np.where(features.present[:, None], outputs, np.nan)
 
 
 def _unit_of(epochs: np.ndarray) -> str:
@@ -212,9 +214,18 @@ class AutoClassifier(ClassifierMixin, _Auto):
         return self._fit(X, codes.astype(float), tuple(map(str, self.classes_)), groups)
 
     def predict(self, X: Any) -> np.ndarray:
-        """A class for each epoch. Classes weigh the same, so a rare one may win at under 0.5."""
-        chosen = self._outputs(X).argmax(axis=1)
-        return self.classes_[chosen]
+        """A class for each epoch. Classes weigh the same, so a rare one may win at under 0.5.
+
+        An epoch without usable signal gets "", or among numbers -1 (lower, if that is a class).
+        """
+        outputs = self._outputs(X)
+        chosen, is_lost = self.classes_[outputs.argmax(axis=1)], np.isnan(outputs[:, 0])
+        if not is_lost.any():
+            return chosen
+        # scikit-learn's scorers refuse NaN, and count any other stand-in as a miss.
+        first = self.classes_[0]
+        none = "" if isinstance(first, str) else np.int64(min(int(first), 0) - 1)
+        return np.where(is_lost, none, chosen)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Shape (epochs, classes), true for classes as common as they were in training."""
@@ -247,8 +258,14 @@ class AutoRegressor(RegressorMixin, _Auto):
         return self._fit(X, _labels(y).astype(float), (), groups)
 
     def predict(self, X: Any) -> np.ndarray:
-        """A rating for each epoch."""
+        """A rating for each epoch, and NaN for one without usable signal."""
         return self._outputs(X)[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² over the epochs that get a prediction."""
+        predicted = self.predict(X)
+        weights = np.isfinite(predicted) * np.asarray(1 if sample_weight is None else sample_weight)
+        return float(r2_score(y, np.nan_to_num(predicted), sample_weight=weights))
 
 
 @_with_parameters
