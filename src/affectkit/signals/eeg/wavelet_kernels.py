@@ -7,7 +7,7 @@ from numba.np.unsafe import ndarray
 
 from affectkit.signals.eeg.kernels import kernel
 
-TAPS_AT_ONCE = 7
+TAPS_AT_ONCE = 5
 to_fixed_tuple: Any = ndarray.to_fixed_tuple
 
 
