@@ -6,13 +6,9 @@ import numpy as np
 
 from affectkit.features.blocks import Block
 from affectkit.features.eeg.logarithm import shrunk_logarithm
+from affectkit.signals.eeg.connectivity import standardised
 
 VALUES_AT_ONCE = 2**20
-
-
-def correlation(covariances: np.ndarray) -> np.ndarray:
-    spread = np.sqrt(np.maximum(np.diagonal(covariances, axis1=-2, axis2=-1), 1e-12))
-    return covariances / spread[..., None] / spread[..., None, :]
 
 
 def tangent_block(covariance: Block) -> Block:
@@ -30,7 +26,7 @@ def tangent_block(covariance: Block) -> Block:
         rows = present[start : start + size]
         given = covariance.values[rows]
         matrices = _with_stand_ins(given)
-        logs = shrunk_logarithm(np.stack([matrices, correlation(matrices)], axis=1))
+        logs = shrunk_logarithm(np.stack([matrices, standardised(matrices)], axis=1))
         if matrices is not given:
             logs = np.where(np.isnan(given[:, None]), np.nan, logs)
         vectors[rows] = logs.reshape(*logs.shape[:3], -1).take(places, axis=-1)

@@ -7,19 +7,25 @@ from math import prod
 
 import numpy as np
 
-from affectkit.signals.eeg.arrays import aligned, ratio
+from affectkit.signals.eeg.arrays import aligned
 from affectkit.signals.eeg.bands import Band
 
 # Wavelet coefficients change over about 80 ms, so they are computed at about this rate.
 READ_RATE_HZ = 128
 READS_PER_BLOCK = 128
+FLAT_UV2 = 1e-12
+
+
+def standardised(covariance: np.ndarray) -> np.ndarray:
+    """Divide (..., channels, channels) by the channels' spreads. A flat one has 0 throughout."""
+    spread = np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), FLAT_UV2))
+    return covariance / spread[..., None] / spread[..., None, :]
 
 
 def correlation(covariance: np.ndarray) -> np.ndarray:
-    """Scale (..., channels, channels) to a unit diagonal; a flat channel has 0 with the others."""
-    spread = np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), 0))
-    scaled = ratio(covariance, spread[..., :, None] * spread[..., None, :])
-    return np.where(np.eye(covariance.shape[-1], dtype=bool), 1, np.clip(scaled, -1, 1))
+    """`standardised`, with a diagonal of exactly 1 and no value beyond it."""
+    is_diagonal = np.eye(covariance.shape[-1], dtype=bool)
+    return np.where(is_diagonal, 1, np.clip(standardised(covariance), -1, 1))
 
 
 def band_frequencies(band: Band) -> np.ndarray:
