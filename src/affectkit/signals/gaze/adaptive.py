@@ -75,7 +75,8 @@ def label_adaptive(track: Track, min_fixation_s: float = 0.04, pursuit: bool = T
     labels = np.full(len(track.position), Kind.FIXATION, np.int8)
     seen = track.seen
     if not len(seen):
-        return np.where(track.gaps.blinks, Kind.BLINK, Kind.NONE).astype(np.int8)
+        is_blink = track.gaps.blinks & track.gaps.tells_blinks
+        return np.where(is_blink, Kind.BLINK, Kind.NONE).astype(np.int8)
     # At low rates a lone sample may be a whole fixation.
     position = _without_spikes(track.position) if timeline.rate_hz > 100 else track.position
     motion = Motion.of(position, track, seen)

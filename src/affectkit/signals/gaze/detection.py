@@ -35,6 +35,7 @@ HEAD_MOVES = (
 NO_SAMPLES = "There are no gaze positions to detect events in, so the device's own are used."
 BETTER_EYE = "Of the device's events, those of the eye with more fixation are used."
 PUPIL_ONLY = "There is only a pupil signal, so the only events are blinks."
+NO_BLINKS = "The tracker drops so many samples that blinks cannot be told apart, and are missing."
 
 
 class Detected(NamedTuple):
@@ -117,6 +118,9 @@ def _from_positions(gaze: Gaze, options: EventOptions) -> Detected:
             gaze.time_s, position.real, position.imag, options.blink_margin_s, gaze.resumes_s
         )
         events = find_events(track, options, _degree(gaze), Kind.PURSUIT in kinds)
+        if not track.gaps.tells_blinks:
+            kinds.remove(Kind.BLINK)
+            notes.append(NO_BLINKS)
     if gaze.wraps:
         events["x"], events["end_x"] = wrapped(events["x"]), wrapped(events["end_x"])
     return Detected(events, frozenset(kinds), tuple(notes))
@@ -127,7 +131,10 @@ def _from_pupils(gaze: Gaze, options: EventOptions) -> Detected:
         return Detected(make_events(np.empty(0)), frozenset())
     timeline = gaze_timeline(gaze.time_s, gaze.resumes_s)
     missing = np.isnan(timeline.place(combine_eyes(distinct_eyes(gaze.pupils))))
-    starts, stops = find_runs(find_gaps(missing, timeline, options.pupil_margin_s).blinks)
+    gaps = find_gaps(missing, timeline, options.pupil_margin_s)
+    if not gaps.tells_blinks:
+        return Detected(make_events(np.empty(0)), frozenset(), (NO_BLINKS,))
+    starts, stops = find_runs(gaps.blinks)
     onsets_s = timeline.time_s[starts]
     blinks = make_events(
         np.full(len(starts), Kind.BLINK),

@@ -55,7 +55,7 @@ def label_gaps(track: Track, moving: np.ndarray) -> tuple[np.ndarray, np.ndarray
         lost = is_long | grow(lost & widen(moving, 1), lost)
     unusable = grow(lost, moving)
     is_blink = grow(track.gaps.blinks & lost, unusable & ~lost)[unusable]
-    return unusable, np.where(is_blink, Kind.BLINK, Kind.NONE)
+    return unusable, np.where(is_blink & track.gaps.tells_blinks, Kind.BLINK, Kind.NONE)
 
 
 def measure_events(labels: np.ndarray, track: Track) -> np.ndarray:

@@ -12,6 +12,14 @@ from affectkit.signals.timeline import Timeline, follow_stamps
 BLINK_MARGIN_S = 0.05
 # A shorter gap is a dropout of the tracker; a longer one is lost tracking.
 BLINK_RANGE_S = (0.05, 0.7)
+# Most blinks hide the eye for longer than the first; too many are shorter than the second.
+BRIEF_BLINK_S = (0.1, 0.14)
+# More brief gaps than this are dropouts, since nobody blinks so often.
+FLICKER_PER_S, FLICKER_GAPS = 1.0, 3
+MOST_FALSE_BLINKS_PER_S = 0.02
+MOST_BRIDGED = 4  # samples, at rates where they last longer than the shortest blink
+# In shorter steps, stamps that were rounded to milliseconds look like skipped samples.
+SHORTEST_CLEAR_STEP_S = 0.0035
 
 
 def gaze_timeline(time_s: np.ndarray, resumes_s: Sequence[float] = ()) -> Timeline:
@@ -20,12 +28,29 @@ def gaze_timeline(time_s: np.ndarray, resumes_s: Sequence[float] = ()) -> Timeli
     A pause, which ends at one of `resumes_s`, gets that many however brief it was. So it is
     never bridged, and no filter reaches across it.
     """
-    timeline = follow_stamps(time_s, longest_gap_s=2 * BLINK_RANGE_S[1])
+    longest_s = 2 * BLINK_RANGE_S[1]
+    timeline = _skipping_timeline(time_s, longest_s) or follow_stamps(time_s, longest_s)
     if not len(resumes_s):
         return timeline
     advance = np.diff(timeline.slots)
-    advance[ends_pause(time_s, resumes_s)] = timeline.samples(2 * BLINK_RANGE_S[1])
+    advance[ends_pause(time_s, resumes_s)] = timeline.samples(longest_s)
     return replace(timeline, slots=np.append(0, advance.cumsum()))
+
+
+def _skipping_timeline(time_s: np.ndarray, longest_gap_s: float) -> Timeline | None:
+    """The grid of a steady tracker that leaves out so many rows that it would seem a slower one."""
+    steps_s = np.diff(time_s)
+    usual_s = np.quantile(steps_s[:: len(steps_s) // 5000 * 2 + 1], 0.4, method="lower")
+    skips = steps_s > 1.5 * usual_s
+    if usual_s < SHORTEST_CLEAR_STEP_S or skips.sum() < max(0.1 * len(skips), FLICKER_GAPS):
+        return None
+    period_s = float(steps_s[~skips].mean())
+    periods = np.minimum(steps_s, longest_gap_s) / period_s
+    is_on_grid = np.abs(periods - np.rint(periods)) < 0.25
+    if min(is_on_grid[skips].mean(), is_on_grid.mean()) < 0.85:
+        return None
+    slots = np.append(0, np.rint(periods).clip(min=1).astype(int).cumsum())
+    return Timeline(slots, time_s, 1 / period_s)
 
 
 def ends_pause(time_s: np.ndarray, resumes_s: Sequence[float]) -> np.ndarray:
@@ -41,10 +66,14 @@ def paused(timeline: Timeline) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Gaps:
-    """Masks of unusable samples. Both include the margin; `lost` includes the blinks."""
+    """Masks of unusable samples. Both include the margin; `lost` includes the blinks.
+
+    Unless it `tells_blinks`, dropouts last as long as many blinks, and `blinks` has only the rest.
+    """
 
     blinks: np.ndarray
     lost: np.ndarray
+    tells_blinks: bool
 
 
 def find_gaps(missing: np.ndarray, timeline: Timeline, margin_s: float = BLINK_MARGIN_S) -> Gaps:
@@ -52,13 +81,40 @@ def find_gaps(missing: np.ndarray, timeline: Timeline, margin_s: float = BLINK_M
     starts, stops = find_runs(missing)
     size, margin = len(missing), int(np.ceil(margin_s * timeline.rate_hz - 1e-6))
     lengths = stops - starts
-    is_long = (lengths >= max(timeline.samples(BLINK_RANGE_S[0]), 2)) | (lengths == size)
-    is_blink = is_long & (lengths <= timeline.samples(BLINK_RANGE_S[1]))
+    shortest, longest = (
+        max(timeline.samples(BLINK_RANGE_S[0]), 2),
+        timeline.samples(BLINK_RANGE_S[1]),
+    )
+    unexplained = max(_beyond_dropouts(lengths, size, timeline), shortest)
+    doubtful = max(int(BRIEF_BLINK_S[1] * timeline.rate_hz), shortest)
+    # A gap that may hide a blink or a saccade is not bridged, even if dropouts explain it.
+    unbridged = max(min(unexplained, doubtful, MOST_BRIDGED + 1), shortest)
+    is_long = (lengths >= unbridged) | (lengths == size)
+    is_blink = (lengths >= unexplained) & (lengths <= longest)
     is_blink &= (starts > 0) & (stops < size)
     return Gaps(
         blinks=cover(starts[is_blink] - margin, stops[is_blink] + margin, size),
         lost=cover(starts[is_long] - margin, stops[is_long] + margin, size),
+        tells_blinks=unexplained <= doubtful,
     )
+
+
+def _beyond_dropouts(lengths: np.ndarray, size: int, timeline: Timeline) -> int:
+    """The least length of a gap that the tracker's dropouts hardly ever reach.
+
+    A dropout is taken to go on from one sample to the next with a fixed chance.
+    """
+    brief = lengths[lengths < max(timeline.samples(BRIEF_BLINK_S[0]), 3)]
+    seen = size - lengths.sum()
+    if len(brief) < FLICKER_GAPS:
+        return 0
+    per_s = len(brief) * timeline.rate_hz / (seen + brief.sum())
+    if per_s <= FLICKER_PER_S:
+        return 0
+    # A few gaps say little about their usual length, so they lean on that of independent losses.
+    independent, weight = len(brief) / (seen + 2), 10
+    goes_on = (brief.sum() - len(brief) + weight * independent) / (brief.sum() + weight)
+    return 1 + int(np.ceil(np.log(MOST_FALSE_BLINKS_PER_S / per_s) / np.log(goes_on)))
 
 
 @dataclass(frozen=True)
