@@ -37,6 +37,7 @@ BLINK_NOTE = "What the device measured during its own blinks counts as lost."
 FROZEN_NOTE = "Where the tracker only repeats its last value, the eye counts as lost."
 # Between these lengths, a repeated value may be sound or frozen. A pupil rests longer than gaze.
 GAZE_HOLD_S, PUPIL_HOLD_S = (0.1, 10), (0.5, 60)
+SLOWEST_PUPIL_S = 0.26
 
 LONGEST_GAP_S = 24 * 3600
 GAP_STEPS = 5
@@ -118,6 +119,7 @@ def to_gaze(raw: RawGaze, options: GazeOptions) -> Gaze:
         if (stated := getattr(options, name)) is not None:
             setattr(raw, name, stated)
     _blank_lost(raw, options.lost)
+    _fill_slower_pupils(raw)
     if events is not None:
         _blank_blinks(raw, events)
     period_s = usual_step(raw.time_s)
@@ -221,6 +223,22 @@ def _blank_lost(raw: RawGaze, codes: tuple[float, ...]) -> None:
 
 def _is_code(values: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
     return np.isin(values, codes) if codes else np.zeros(len(values), bool)
+
+
+def _fill_slower_pupils(raw: RawGaze) -> None:
+    """A pupil that is seldom given in two rows running is a slower signal, not a lost one."""
+    for eye, sizes in raw.pupils.items():
+        rows = np.flatnonzero(~np.isnan(sizes))
+        if not SUSTAINED_STEPS < len(rows) < 0.7 * len(sizes) or (np.diff(rows) == 1).mean() > 0.25:
+            continue
+        steps_s = np.diff(raw.time_s[rows])
+        period_s = np.quantile(steps_s, 0.3)
+        if period_s <= SLOWEST_PUPIL_S:
+            is_usual = steps_s < 1.75 * period_s
+            between = cover(rows[:-1][is_usual], rows[1:][is_usual], len(sizes))
+            filled = np.interp(raw.time_s, raw.time_s[rows], sizes[rows])
+            raw.pupils[eye] = np.where(between, filled, sizes)
+            raw.notes.append("The pupil has a lower rate than the rows, and was interpolated.")
 
 
 def _blank_blinks(raw: RawGaze, events: Events) -> None:
