@@ -122,6 +122,12 @@ def test_stamps_rounded_to_milliseconds_keep_their_rate():
     assert (len(timeline.time_s), timeline.rate_hz) == (901, approx(300))
 
 
+@pytest.mark.parametrize(("rate_hz", "clock_hz"), [(200, 250), (45, 60)])
+def test_a_camera_timed_by_a_faster_clock_has_lost_nothing(rate_hz, clock_hz):
+    timeline = gaze_timeline(np.floor(np.arange(901) * clock_hz / rate_hz) / clock_hz)
+    assert (len(timeline.time_s), timeline.rate_hz) == (901, approx(rate_hz))
+
+
 def test_unknown_geometry_finds_the_same_saccades_and_says_so():
     gaze = simulate_gaze(30, seed=3)
     pixels = {eye: SCREEN.convert(points, "deg", "px") for eye, points in gaze.positions.items()}

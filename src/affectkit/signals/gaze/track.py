@@ -18,8 +18,8 @@ BRIEF_BLINK_S = (0.1, 0.14)
 FLICKER_PER_S, FLICKER_GAPS = 1.0, 3
 MOST_FALSE_BLINKS_PER_S = 0.02
 MOST_BRIDGED = 4  # samples, at rates where they last longer than the shortest blink
-# In shorter steps, stamps that were rounded to milliseconds look like skipped samples.
-SHORTEST_CLEAR_STEP_S = 0.0035
+# Faster trackers round their stamps to a clock's ticks, which looks like skipped samples.
+SHORTEST_CLEAR_STEP_S = 0.006
 
 
 def gaze_timeline(time_s: np.ndarray, resumes_s: Sequence[float] = ()) -> Timeline:
@@ -48,6 +48,9 @@ def _skipping_timeline(time_s: np.ndarray, longest_gap_s: float) -> Timeline | N
     periods = np.minimum(steps_s, longest_gap_s) / period_s
     is_on_grid = np.abs(periods - np.rint(periods)) < 0.25
     if min(is_on_grid[skips].mean(), is_on_grid.mean()) < 0.85:
+        return None
+    # Random losses often come two in a row; a camera timed by a faster clock skips single ticks.
+    if (periods[skips] > 2.5).mean() < skips.mean() / 3:
         return None
     slots = np.append(0, np.rint(periods).clip(min=1).astype(int).cumsum())
     return Timeline(slots, time_s, 1 / period_s)
