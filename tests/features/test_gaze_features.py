@@ -14,6 +14,7 @@ from affectkit.features.gaze import stimulus
 from affectkit.features.gaze.extractor import GazeExtractor
 from affectkit.features.gaze.summary import describe
 from affectkit.features.recipe import Recipe, choose_inputs
+from affectkit.io.gaze import read_gaze
 from affectkit.signals.face.regions import LANDMARK_REGIONS
 from affectkit.signals.gaze.recording import Gaze
 from affectkit.simulate.gaze import simulate_gaze
@@ -199,15 +200,97 @@ def test_gaze_at_the_seam_of_a_panorama_has_a_small_spread():
     assert summary(Gaze(TIME_S, {"both": points}, wraps=True))["x_sd"] == approx(1)
 
 
-@pytest.mark.parametrize(
-    ("rates_hz", "odd_hz"),
-    [((250, 60, 300), [60]), ((30, 33, 120), [120]), ((250, 2000, 500), []), ((80, 90, 95), [])],
-)
-def test_a_recording_at_a_very_different_rate_is_noted(rates_hz, odd_hz):
-    files = {rate_hz: simulate_gaze(2, rate_hz) for rate_hz in rates_hz}
+def resolved(recordings):
     extractor = GazeExtractor(sets=("gaze",))
-    extractor = extractor.resolved({name: extractor.inspect(one) for name, one in files.items()})
-    assert [name for name, one in files.items() if extractor.prepare(one).notes] == odd_hz
+    return extractor.resolved(dict(enumerate(map(extractor.inspect, recordings))))
+
+
+@pytest.mark.parametrize(
+    ("rates_hz", "shared_hz"),
+    [((60, 500), 500), ((60, 60, 500), 60), ((60, 60, 500, 500, 500), 60), ((30, 300, 299), 300)],
+)
+def test_a_study_has_the_rate_of_its_slower_tracker_but_not_of_one_odd_file(rates_hz, shared_hz):
+    assert resolved(simulate_gaze(2, rate_hz) for rate_hz in rates_hz).rate_hz == shared_hz
+
+
+def test_odd_or_unusable_files_set_nothing_for_the_others():
+    odd = replace(steady(lost=slice(None)), position_unit="px")
+    good = [simulate_gaze(2, 500)] * 3
+    assert resolved([odd, odd, *good]) == resolved(good)
+
+
+@pytest.mark.parametrize(("fast_hz", "slow_hz"), [(500, 60), (1000, 120), (300, 30)])
+def test_faster_gaze_is_measured_as_the_slower_tracker_would(fast_hz, slow_hz):
+    fast, slow = (simulate_gaze(60, rate_hz, seed=2) for rate_hz in (fast_hz, slow_hz))
+    features, expected = summary(fast, rate_hz=slow_hz), summary(slow, rate_hz=slow_hz)
+    names = "peak_speed_mean", "peak_acceleration_mean", "duration_mean", "rate"
+    for name in *(f"saccade_{name}" for name in names), "fixation_dispersion_mean", "lost_share":
+        assert features[name] == approx(expected[name], rel=0.06), name
+
+
+def test_resampling_keeps_pauses_and_blinks_without_rows():
+    gaze = simulate_gaze(30, 500, seed=2)
+    seen = ~np.isnan(gaze.pupils["left"])
+    time_s = (gaze.time_s + 100 * (gaze.time_s > 15))[seen]
+    features = summary(Gaze(time_s, {"left": gaze.positions["left"][seen]}), rate_hz=60)
+    for name in "blink_rate", "saccade_rate", "lost_share":
+        assert features[name] == approx(summary(gaze, rate_hz=60)[name], rel=0.1), name
+
+
+def test_slower_gaze_lacks_only_what_depends_on_the_rate():
+    gaze = simulate_gaze(10, 120, seed=2)
+    (blocks, notes), alone = measure(gaze, rate_hz=500), measure(gaze).blocks
+    assert any("more slowly" in note for note in notes)
+    for name, block in blocks.items():
+        lacks = [any("peak" in one or "dispersion" in one for one in at) for at in block.labels]
+        assert_array_equal(block.flat[0], np.where(lacks, np.nan, alone[name].flat[0]))
+
+
+def with_dropouts(gaze, share, rows):
+    seen = np.random.default_rng(0).random(len(gaze.time_s)) >= share
+    points, sizes = gaze.positions["left"], gaze.pupils["left"]
+    if rows == "absent":
+        return Gaze(gaze.time_s[seen], {"left": points[seen]}, pupils={"left": sizes[seen]})
+    positions = {} if rows == "pupil" else {"left": np.where(seen[:, None], points, np.nan)}
+    return Gaze(gaze.time_s, positions, pupils={"left": np.where(seen, sizes, np.nan)})
+
+
+@pytest.mark.parametrize("rows", ["empty", "absent", "pupil"])
+@pytest.mark.parametrize(("rate_hz", "share"), [(30, 0.12), (60, 0.25), (120, 0.35)])
+def test_dropouts_are_no_blinks(rate_hz, share, rows):
+    gaze = simulate_gaze(120, rate_hz, seed=1)
+    features, true = summary(with_dropouts(gaze, share, rows)), summary(gaze)
+    assert features["blink_rate"] == approx(true["blink_rate"], abs=0.04)
+    assert features["pupil_left_mean"] == approx(true["pupil_left_mean"], abs=0.005)
+    assert features["lost_share"] == approx(1 - (1 - share) * (1 - true["lost_share"]), abs=0.02)
+
+
+@pytest.mark.parametrize("rows", ["empty", "absent", "pupil"])
+def test_blinks_are_missing_where_dropouts_last_as_long(rows):
+    gaze = with_dropouts(simulate_gaze(60, 30, seed=1), 0.3, rows)
+    blocks, notes = measure(gaze, ("gaze",))
+    features = named(blocks["gaze"])
+    assert np.isnan([features["blink_rate"], features["blink_duration_mean"]]).all()
+    assert features["pupil_mean"] > 3
+    assert any("blinks cannot be told" in note for note in notes)
+
+
+@pytest.mark.parametrize(("every", "blank"), [(2, np.nan), (2, 0), (10, np.nan)])
+def test_a_pupil_on_some_rows_only_is_a_slower_signal(tmp_path, every, blank):
+    is_given = (np.arange(1000) % every == 0) & ((TIME_S < 4) | (TIME_S >= 6))
+    pupil_mm = np.where(is_given, 4 + 0.1 * TIME_S, blank)
+    features = named(study_features(tmp_path, ["gaze"], pupil_mm=pupil_mm)["gaze"])
+    assert [features["pupil_mean"], features["pupil_slope"]] == approx([4.5, 0.1], rel=0.01)
+    sizes = read_gaze(tmp_path / "one.csv").pupils["both"]
+    assert np.isnan(sizes).mean() == approx(0.2, abs=0.02)
+
+
+@pytest.mark.parametrize("share", [0.6, 0.8, 0.9])
+def test_a_pupil_that_is_lost_at_random_is_no_slower_signal(tmp_path, share):
+    is_lost = np.random.default_rng(0).random(1000) < share
+    pupil_mm = np.where(is_lost, np.nan, 4 + 0.1 * TIME_S)
+    features = named(study_features(tmp_path, ["gaze"], pupil_mm=pupil_mm)["gaze"])
+    assert np.isnan(features["pupil_mean"])
 
 
 def test_recordings_in_another_unit_are_refused():

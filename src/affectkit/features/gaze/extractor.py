@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from statistics import median_low
+from statistics import mode
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from affectkit.features.extractor import Extractor, Facts, Measured, Selection, 
 from affectkit.features.gaze import sequences, stimulus
 from affectkit.features.gaze.areas import AREA_MEASURES, Areas, read_areas
 from affectkit.features.gaze.breaks import Breaks
+from affectkit.features.gaze.rates import TOO_SLOW, nominal_rate_hz, shared_rate_hz, unsupported
 from affectkit.features.gaze.segment import DataLoss, Light, Segment
 from affectkit.features.gaze.summary import summarise
 from affectkit.features.previews.gaze import preview_gaze
@@ -30,16 +31,13 @@ Row = tuple[np.ndarray, Mapping[str, tuple[str, ...]]]
 
 FACE_SETS = {"areas", "gazetrait_steps"}
 USUAL_FIELDS = {"deg": (-32, -18, 32, 18), "px": (0, 0, 1920, 1080), "fraction": (0, 0, 1, 1)}
-# A saccade looks slower at each lower class of rate. Above the last, the rate hardly matters.
-RATE_CLASSES_HZ = np.array([15, 30, 60, 120, 240])
-OTHER_RATE = (
-    "The eyes were sampled at a very different rate from the other recordings, or the model's. "
-    "Speeds and durations differ with the rate, so make sure that it does not follow the label."
-)
 
 
 class GazeExtractor(Extractor):
-    """Features of the eyes. `units`, `field` (the map's extent) and `rate_hz` are the files'."""
+    """Features of the eyes. `units`, `field` (the map's extent) and `rate_hz` are the files'.
+
+    Faster gaze is resampled to `rate_hz`. Slower gaze lacks the measures that depend on the rate.
+    """
 
     SETS: ClassVar[tuple[str, ...]] = (
         *("gaze", "eyes", "areas", "pupil_steps", "gaze_steps", "gazetrait_steps"),
@@ -53,7 +51,7 @@ class GazeExtractor(Extractor):
     areas: AreaOptions = AreaOptions()
     units: dict[str, str] = {}  # noqa: RUF012
     field: Field | None = None
-    rate_hz: int | None = None
+    rate_hz: float | None = None
 
     @classmethod
     def configure(cls, sets: tuple[str, ...], config: Config, selection: Selection) -> Self:
@@ -66,17 +64,22 @@ class GazeExtractor(Extractor):
         )
 
     def inspect(self, recording: Gaze) -> Facts:
-        away = _octaves(recording, RATE_CLASSES_HZ)
-        rate_hz = None if np.isnan(away).any() else int(RATE_CLASSES_HZ[away.argmin()])
+        rate_hz = nominal_rate_hz(recording)
         return {"units": _units(recording), "field": _field(recording), "rate_hz": rate_hz}
 
     def resolved(self, facts: Mapping[str, Facts]) -> Self:
-        units: dict[str, str] = {}
-        for fact in facts.values():
-            units = fact["units"] | units
-        fields = [tuple(fact["field"]) for fact in facts.values() if "gaze" in fact["units"]]
-        rates_hz = [fact["rate_hz"] for fact in facts.values() if fact["rate_hz"]]
-        field, rate_hz = next(iter(fields), None), median_low(rates_hz) if rates_hz else None
+        units = {
+            signal: mode(stated)
+            for signal in ("gaze", "pupil")
+            if (
+                stated := [one["units"][signal] for one in facts.values() if signal in one["units"]]
+            )
+        }
+        with_gaze = [fact for fact in facts.values() if "gaze" in fact["units"]]
+        field = mode(tuple(fact["field"]) for fact in with_gaze) if with_gaze else None
+        rate_hz = shared_rate_hz(
+            [fact["rate_hz"] for fact in with_gaze or facts.values() if fact["rate_hz"]]
+        )
         return self.model_copy(update={"units": units, "field": field, "rate_hz": rate_hz})
 
     def context(self, row: Mapping[str, Any], config: Config) -> Mapping[str, Any]:
@@ -97,8 +100,6 @@ class GazeExtractor(Extractor):
                     "so their features cannot be compared. Export all in the same way, or give "
                     "the units and the screen under [gaze] in study.toml."
                 )
-        if self.rate_hz and _octaves(recording, self.rate_hz) > 0.8:
-            recording = replace(recording, notes=(*recording.notes, OTHER_RATE))
         if self.events.detector == "device":
             device_kinds(recording)
         elif recording.positions:
@@ -132,6 +133,11 @@ class GazeExtractor(Extractor):
                     self._segment(one_eye(recording, eye), trial, start_s, light) for eye in SIDES
                 ]
                 row["eyes"] = self._eyes(eyes)
+            for name, (values, axes) in row.items():
+                lacks = unsupported(axes, segment.rate_hz, self.rate_hz or 0)
+                if lacks.any() and not np.isnan(values[lacks]).all():
+                    row[name] = np.where(lacks, np.nan, values), axes
+                    notes.append(TOO_SLOW)
             rows.append(row)
             notes += segment.notes
         blocks = {
@@ -148,7 +154,7 @@ class GazeExtractor(Extractor):
         if light is not None:
             light = light[0] + trial.onset_s - (start_s - past_s), light[1]
         cut = gaze.cut(start_s - past_s, past_s + trial.length_s)
-        segment = Segment.of(cut, past_s, self.events, self.pupil, light)
+        segment = Segment.of(cut, past_s, self.events, self.pupil, light, self.rate_hz)
         from_device = self.events.detector == "device" or not gaze.positions
         if from_device and gaze.events is not None and segment.loss.allows_events:
             # The whole file tells which kinds the device reports; one row may lack a kind.
@@ -211,11 +217,6 @@ def _units(gaze: Gaze) -> dict[str, str]:
     has_positions = bool(gaze.positions) or gaze.events is not None
     units: dict[str, str] = {"gaze": gaze.position_unit} if has_positions else {}
     return units | ({"pupil": gaze.pupil_unit} if gaze.pupils else {})
-
-
-def _octaves(gaze: Gaze, rate_hz: int | np.ndarray) -> np.ndarray:
-    """How far the recording's rate is from this one; NaN without samples."""
-    return np.abs(np.log2(np.clip(gaze.rate_hz, *RATE_CLASSES_HZ[[0, -1]]) / rate_hz))
 
 
 def _field(gaze: Gaze) -> Field:

@@ -11,7 +11,7 @@ from affectkit.signals.gaze.detection import detect_events
 from affectkit.signals.gaze.events import Kind, make_events
 from affectkit.signals.gaze.options import EventOptions, PupilOptions
 from affectkit.signals.gaze.pupil import clean_pupils, light_drive, remove_light
-from affectkit.signals.gaze.rates import at_one_rate
+from affectkit.signals.gaze.rates import at_most_rate, at_one_rate
 from affectkit.signals.gaze.recording import Gaze, gaze_position, wrapped
 from affectkit.signals.gaze.track import BLINK_RANGE_S, ends_pause, gaze_timeline
 from affectkit.signals.runs import cover
@@ -90,6 +90,7 @@ class Segment:
     gaze: Gaze
     start_s: float
     end_s: float
+    rate_hz: float
     events: np.ndarray
     kinds: frozenset[Kind]
     positions: Spans
@@ -106,13 +107,18 @@ class Segment:
         events: EventOptions,
         pupil: PupilOptions,
         light: Light | None = None,
+        most_hz: float | None = None,
     ) -> Self:
         """Parse a cut of a recording; `light` is the times and values of the brightness."""
         gaze = at_one_rate(gaze)
+        slowed = at_most_rate(gaze, most_hz) if most_hz else gaze
+        gaze, was_faster = slowed, slowed is not gaze
         end_s = gaze.duration_s
         timeline = gaze_timeline(gaze.time_s, gaze.resumes_s) if len(gaze.time_s) > 1 else None
         loss = DataLoss.of(gaze, timeline, start_s, end_s)
         notes, pupils = loss.notes, {}
+        if was_faster:
+            notes.append(f"Gaze was resampled to {most_hz:g} Hz, the study's or the model's rate.")
         if timeline and gaze.pupils and loss.pupil <= MOST_LOST:
             pupils = _pupils(gaze, timeline, events.pupil_margin_s, pupil, light)
             if np.isnan(pupils["both"].values).all():
@@ -123,7 +129,10 @@ class Segment:
             positions = _positions(gaze, timeline, found)
             notes += remarks
         breaks = Breaks.of(gaze, timeline, events.blink_margin_s)
-        return cls(gaze, start_s, end_s, found, kinds, positions, pupils, loss, breaks, (*notes,))
+        rate_hz = timeline.rate_hz if timeline else np.nan
+        return cls(
+            gaze, start_s, end_s, rate_hz, found, kinds, positions, pupils, loss, breaks, (*notes,)
+        )
 
     @property
     def tracked_s(self) -> float:
