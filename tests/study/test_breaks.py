@@ -151,7 +151,7 @@ def test_a_placeholder_date_beside_a_wristband_lines_nothing_up(tmp_path, date):
     assert beside_wristband(tmp_path, eeg, together, **trial)[0, 0] == 5
 
 
-@pytest.mark.parametrize("started", [LOCAL, datetime(1985, 1, 1)])
+@pytest.mark.parametrize("started", [LOCAL.replace(minute=10), datetime(1985, 1, 1)])
 def test_files_that_were_cut_to_one_trial_start_together(tmp_path, started):
     eeg = edf(tmp_path, started, length_s=60)
     assert beside_wristband(tmp_path, eeg, BERLIN, onset=5, duration=10).tolist() == [[5, 10]]

@@ -24,6 +24,7 @@ from affectkit.study.folder import find_table
 from affectkit.study.markers import MarkerOptions
 from affectkit.study.memory import is_in_memory
 from affectkit.study.notes import Note
+from affectkit.study.sittings import Sittings
 from affectkit.study.sources import Source
 from affectkit.study.study import Study
 from affectkit.study.table import build_study
@@ -148,13 +149,17 @@ def study_of_files(
     kinds = {
         path: modalities if len(modalities) == 1 else _kinds(path, modalities) for path in paths
     }
+    sets = {
+        name: {kind: Source(path) for path in files for kind in kinds[path]}
+        for name, files in _pair(kinds).items()
+    }
+    sittings = Sittings(config, [(PERSON, sources) for sources in sets.values()])
+    options, slack = config.table("markers", MarkerOptions), WHOLE_TRIAL_SLACK * whole_trials
     trials, notes = [], list[Note]()
-    for name, files in _pair(kinds).items():
-        sources = {kind: Source(path) for path in files for kind in kinds[path]}
+    for name, sources in sets.items():
         timed = {kind: sources[kind] for kind in timed_modalities() if kind in sources}
-        aligner = Aligner(config, config.table("markers", MarkerOptions), timed, notes)
-        slack = WHOLE_TRIAL_SLACK if whole_trials else 0
-        trials.append(aligner.of_bare_files({**sources, "trial": name}, slack))
+        aligner = Aligner(config, options, timed, notes, sittings, slack)
+        trials.append(aligner.of_bare_files({**sources, "trial": name}))
     return study_of_sources(trials, config, at_rest, "the files given", notes)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,14 +11,15 @@ import pandas as pd
 from affectkit.errors import InputError, error_context
 from affectkit.io.dates import has_date_field
 from affectkit.io.eeg.raw import HoldsEpochs
-from affectkit.io.face import VIDEOS
 from affectkit.io.image import SUFFIXES as PICTURES
 from affectkit.modalities import MODALITIES, timed_modalities
 from affectkit.study.config import Config
+from affectkit.study.counts import TOGETHER_S
 from affectkit.study.markers import MarkerOptions
 from affectkit.study.notes import Note
 from affectkit.study.rows import LEFT_OUT, ROUNDING_S, Row, has_times
-from affectkit.study.sources import Outline, Part, Source, outline
+from affectkit.study.sittings import Sittings
+from affectkit.study.sources import Outline, Part, Source
 from affectkit.study.sync import (
     JITTER_S,
     ClockMap,
@@ -32,10 +33,11 @@ from affectkit.study.sync import (
     share_rhythm,
 )
 from affectkit.study.wall_clocks import (
-    are_cut_alike,
+    are_counted,
     are_dated,
+    are_dated_by_header,
     are_equally_long,
-    count_from_zero,
+    dated_lead_s,
     in_one_zone,
     may_be_dated,
 )
@@ -43,13 +45,17 @@ from affectkit.study.wall_clocks import (
 
 @dataclass(frozen=True)
 class Aligner:
-    """Lines up the streams of one set of files, and collects `notes`."""
+    """Lines up the streams of one set of files, and collects `notes`.
+
+    Bare files may differ in length, or in their start, by the share `slack`.
+    """
 
     config: Config
     options: MarkerOptions
     sources: Mapping[str, Source]
     notes: list[Note]
-    _outlines: dict[str, Outline] = field(default_factory=dict)
+    sittings: Sittings
+    slack: float = 0.0
 
     def unasked(self, rows: Sequence[Row]) -> list[Row]:
         """Where a table gives no stream its own onsets, go by what the files show."""
@@ -76,14 +82,14 @@ class Aligner:
         return replace(self, sources={k: v for k, v in self.sources.items() if k not in timed})
 
     def has_evidence(self) -> bool:
-        """Whether the files themselves tell how they lie against each other."""
+        """Whether the files themselves may tell how they lie against each other."""
         return any(
-            self._are_linked(pair) or share_rhythm(*pair.values())
+            are_dated(*pair.values()) or self._are_linked(pair) or share_rhythm(*pair.values())
             for pair in self.marked_or_dated_pairs()
         )
 
     def marked_or_dated_pairs(self) -> Iterator[dict[str, Outline]]:
-        """The leading stream with each file that markers or dates could line up.
+        """The leading stream with each file that markers or stamps could line up.
 
         A dated wearable has a rule of its own, and a benchmark's reader knows its clocks.
         """
@@ -97,14 +103,15 @@ class Aligner:
                 leading = self.rough_outline(leader)
                 by_markers = leading.markers and MODALITIES[name].has_markers
                 by_dates = are_dated(leading) and (other.in_memory or may_be_dated(other))
+                by_counts = are_counted(leading) and abs(leading.stamps().start_s) > TOGETHER_S
                 # Otherwise reading the other file would take time, and tell nothing.
-                if by_markers or by_dates:
+                if by_markers or by_dates or by_counts:
                     yield {leader: leading, name: self.rough_outline(name)}
 
     def _refuse_shifted_rhythm(self, pair: Mapping[str, Outline]) -> None:
         """Markers of other names may be the same events, or each come a fixed time before them."""
         (leader, leading), (name, other) = pair.items()
-        if are_cut_alike(leading, other) or markers_meet(leading, other, self.options):
+        if self._are_cut_alike(pair) or markers_meet(leading, other, self.options):
             return
         if share_rhythm(leading, other):
             raise InputError(
@@ -127,8 +134,11 @@ class Aligner:
             pair = {one: self.rough_outline(one) for one in (leader, name)}
         except HoldsEpochs:
             return rows, {}
-        is_cut, both_dated = self._are_cut_alike(pair), are_dated(*pair.values())
-        is_cut &= not both_dated or sum(not row.get("baseline") for row in rows) <= 1
+        both_dated = are_dated(*pair.values())
+        is_whole = both_dated and sum(not row.get("baseline") for row in rows) > 1
+        is_cut = (
+            not is_whole or self.sittings.keeps_a_sittings_date(pair)
+        ) and self._are_cut_alike(pair)
         if is_cut or not (are_dated(pair["body"]) or self._share_markers(pair)):
             reason = "are equally long" if is_cut else "share no wall clock"
             self._note(
@@ -148,11 +158,8 @@ class Aligner:
         )
         return [row | {name: None} for row in rows], {}
 
-    def of_bare_files(self, row: Row, slack: float) -> Row:
-        """No table vouches that bare files start together, so they go by what they show.
-
-        Files with nothing to line them up may differ in length by the share `slack`.
-        """
+    def of_bare_files(self, row: Row) -> Row:
+        """No table vouches that bare files start together, so they go by what they show."""
         paths = {source.path for source in self.sources.values()}
         is_told = self.options.trials or self.needs_sync
         if len(paths) < 2 or is_told or any(path.suffix.lower() in PICTURES for path in paths):
@@ -167,7 +174,7 @@ class Aligner:
             if self._are_linked({leader: leading, name: other}):
                 continue
             self._refuse_shifted_rhythm({leader: leading, name: other})
-            if not are_equally_long(leading, other, slack):
+            if not are_equally_long(leading, other, slack=self.slack):
                 raise InputError(
                     f"{file_names(self.sources, leader, name)} last {leading.duration_s:.0f} and "
                     f"{other.duration_s:.0f} s, and nothing in them says when each began. In a "
@@ -175,18 +182,26 @@ class Aligner:
                     f"with the second of the {leader} stream at which it began."
                 )
             self._note(f"The {leader} and {name} streams were taken to start together.", name)
+            if self.slack and are_dated_by_header(leading, other):  # A table would allow no slack.
+                row = row | {f"{name}_onset": 0.0, f"{name}_duration": other.duration_s}
             del streams[name]
         return self.synchronised([row], streams, leader)[0]
 
     def _are_linked(self, pair: Mapping[str, Outline]) -> bool:
-        has_link = are_dated(*pair.values()) or self._share_markers(pair)
-        return has_link and not self._are_cut_alike(pair)
+        if are_dated(*pair.values()) or self._share_markers(pair):
+            return not self._are_cut_alike(pair)
+        return self.sittings.counts_tell_of_a_lead(pair)
 
     def _are_cut_alike(self, pair: Mapping[str, Outline]) -> bool:
         """Devices that are started and stopped in turn leave equally long files too."""
-        return are_cut_alike(*pair.values()) and not (
-            self._share_markers(pair) and self._lie_apart(pair)
-        )
+        if not are_equally_long(*pair.values()):
+            return False
+        if self._share_markers(pair):
+            return not self._lie_apart(pair)
+        if not are_dated_by_header(*pair.values()):
+            return not are_dated(*pair.values())
+        with error_context(file_names(self.sources, *pair)):
+            return self.sittings.were_cut_alike(pair, self.slack)
 
     def _share_markers(self, pair: Mapping[str, Outline]) -> bool:
         leading, other = pair.values()
@@ -209,16 +224,7 @@ class Aligner:
         )
 
     def rough_outline(self, name: str) -> Outline:
-        """A video has no date or markers, and reading it would take minutes."""
-        source = self.sources[name]
-        if source.path.suffix.lower() in VIDEOS:
-            from affectkit.io.face.video import stated_length_s
-
-            if length_s := stated_length_s(source.path):
-                return Outline(source, (), None, length_s)
-        if name not in self._outlines:
-            self._outlines[name] = outline(source, name, self.config)
-        return self._outlines[name]
+        return self.sittings.outline(name, self.sources[name])
 
     @property
     def needs_sync(self) -> bool:
@@ -226,7 +232,8 @@ class Aligner:
             return False
         in_one_file = len({source.path for source in self.sources.values()}) < len(self.sources)
         is_xdf = any(map(_is_xdf, self.sources.values()))
-        return bool((in_one_file and is_xdf) or self.options.sync or self.options.stream_starts_s)
+        is_asked = self.options.sync or self.options.stream_starts_s or self.options.one_clock
+        return bool((in_one_file and is_xdf) or is_asked)
 
     def synchronised(
         self, rows: Sequence[Row], streams: Mapping[str, Outline], leader: str
@@ -282,11 +289,22 @@ class Aligner:
                 f"timed. Under [markers] in study.toml, say when the {name} stream began, as in "
                 f"stream_starts_s = {{{name} = {-starts_s[leader]:g}}}."
             )
-        if not is_one_file and count_from_zero(leading, other):
-            raise NoClockFits(
-                "They share no markers, differ in length, and each counts time from its own start."
-            )
-        return link_by_start(by_time_stamps(*in_one_zone(pair, self.config)), leading, other)
+        clock = self._by_stamps(pair, is_one_file or self.options.one_clock)
+        return link_by_start(clock, leading, other)
+
+    def _by_stamps(self, pair: Mapping[str, Outline], is_one_clock: bool) -> ClockMap:
+        leading, other = pair.values()
+        by_header = not is_one_clock and are_dated_by_header(leading, other)
+        if by_header and self.sittings.keeps_a_sittings_date(pair):
+            if are_equally_long(leading, other) and self.sittings.were_cut_alike(pair):
+                return ClockMap(0.0, 1.0, "their equal lengths")
+            if abs(dated_lead_s(pair, self.config)) > TOGETHER_S:
+                raise NoClockFits(
+                    "Several files of this person have the same date, so it is not when each "
+                    "began. Check that both are of the same sitting."
+                )
+        leading, other = in_one_zone(pair, self.config)
+        return by_time_stamps(leading, other, is_one_clock)
 
     def _goes_by_date(self, pair: Mapping[str, Outline]) -> bool:
         """Time stamps go before rhythm, which a wearable's few tags could fit by chance.
@@ -347,7 +365,7 @@ def may_need_alignment(trials: pd.DataFrame, config: Config) -> bool:
     # One trial's files tell of a sitting's devices, so that opening a study stays quick.
     first = files[~trials.duplicated(["subject", "session", "baseline"]).to_numpy()]
     sets = dict.fromkeys(tuple(row.dropna().items()) for _, row in first.iterrows())
-    aligners = (Aligner(config, MarkerOptions(), dict(one), []) for one in sets)
+    aligners = (Aligner(config, MarkerOptions(), dict(one), [], Sittings(config)) for one in sets)
     return any(one.has_evidence() for one in aligners)
 
 

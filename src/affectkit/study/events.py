@@ -25,6 +25,7 @@ from affectkit.study.markers import (
 )
 from affectkit.study.notes import Note
 from affectkit.study.rows import LEFT_OUT, LINE, ROUNDING_S, Row, has_onset
+from affectkit.study.sittings import Sittings
 from affectkit.study.sources import Outline, Part, Source, outline
 from affectkit.workers import Workers
 
@@ -39,13 +40,14 @@ class Cutter:
     options: MarkerOptions
     sources: Mapping[str, Source]
     notes: list[Note]
+    sittings: Sittings
 
     def cut(self, rows: Sequence[Row]) -> list[Row]:
         if "eeg" in self.sources and holds_epochs(self.sources["eeg"]):
             return self._epochs(rows)
         is_cut = any(map(has_onset, rows)) or any(one.part for one in self.sources.values())
         by_markers = bool(self.options.trials) and not is_cut
-        aligner = Aligner(self.config, self.options, self.sources, self.notes)
+        aligner = Aligner(self.config, self.options, self.sources, self.notes, self.sittings)
         if self.options.trials and any(map(has_onset, rows)):
             self._refuse_half_timed(rows, aligner)
         aligner = aligner.without_timed(rows)
@@ -163,9 +165,10 @@ def cut_rows(rows: Sequence[Row], config: Config) -> tuple[list[Row], list[Note]
     for row in rows:
         files = tuple((name, row[name]) for name in timed_modalities() if row.get(name) is not None)
         by_files.setdefault(files, []).append(row)
+    sittings = Sittings(config, [(some[0]["subject"], dict(one)) for one, some in by_files.items()])
 
     def cut(files: tuple) -> tuple[list[Row], list[Note]]:
-        cutter = Cutter(config, options, dict(files), [])
+        cutter = Cutter(config, options, dict(files), [], sittings)
         return (cutter.cut(by_files[files]) if files else by_files[files]), cutter.notes
 
     results = list(Workers().map(cut, list(by_files), "Reading markers"))

@@ -61,6 +61,8 @@ class MarkerOptions(BaseModel):
     """Other spellings of a marker, as in another device's file, and the marker that they mean."""
     stream_starts_s: dict[Annotated[str, AfterValidator(_timed_modality)], float] = {}
     """For a stream without markers or time stamps: when it began, on the markers' clock."""
+    one_clock: bool = False
+    """Whether the files' stamps or dates are on one clock, where they do not show it."""
 
     def respelt(self, markers: Iterable[Marker]) -> list[Marker]:
         """Replace the labels that `same` lists with the ones that they stand for."""

@@ -1,19 +1,22 @@
 """Where a trial's recording comes from. Nothing is read until it is needed."""
 
 from bisect import bisect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from affectkit.errors import InputError
 from affectkit.io.eeg import read_eeg
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.modalities import BODY_STREAMS, EEG_STREAMS, GAZE_STREAMS, MODALITIES
 from affectkit.signals.body.recording import Body
 from affectkit.signals.eeg.recording import EEG
-from affectkit.signals.recording import Marker, Recording
+from affectkit.signals.recording import Marker, Recording, is_wall_clock
 from affectkit.study.config import Config
+from affectkit.study.counts import STATE_ONE_CLOCK, TOGETHER_S, Count, on_one_clock
+from affectkit.study.markers import MarkerOptions
 
 PartsReader = Callable[[Path, Config], Mapping[str, Recording]]
 Part = tuple[float, float]  # The start and end of a stretch between breaks.
@@ -80,7 +83,28 @@ class Source:
         kind = MODALITIES[modality]
         options = config.table(modality, kind.load("options"))
         recordings = [kind.load("reader")(path, options) for path in (self.path, *self.joined)]
-        return {"": kind.load("join")(recordings) if self.joined else recordings[0]}
+        if not self.joined:
+            return {"": recordings[0]}
+        joined = kind.load("join")(recordings)
+        if not config.table("markers", MarkerOptions).one_clock:
+            _refuse_own_counts(recordings)
+        return {"": joined}
+
+
+def _refuse_own_counts(recordings: Sequence[Recording]) -> None:
+    """The files of one cell are joined by their stamps. A list of beats may well begin late."""
+    counts = [
+        Count(one.clock_s or 0.0, (one.clock_s or 0.0) + one.duration_s)
+        for one in recordings
+        if isinstance(one, Body) and one.traces and not is_wall_clock(one.clock_s)
+    ]
+    for first, second in combinations(counts, 2):
+        if abs(first.start_s - second.start_s) > TOGETHER_S and not on_one_clock(first, second):
+            raise InputError(
+                f"The stamps of these files begin at {first.start_s:.6g} and {second.start_s:.6g} "
+                f"s, and each may count from its own start. {STATE_ONE_CLOCK} Otherwise export "
+                "them with dates or Unix times."
+            )
 
 
 class Outline(NamedTuple):
@@ -93,6 +117,10 @@ class Outline(NamedTuple):
     is_local: bool = False
     breaks_s: tuple[float, ...] = ()
     lost_s: Mapping[float, float] = {}
+
+    def stamps(self) -> Count:
+        start_s = self.clock_s or 0.0
+        return Count(start_s, start_s + self.duration_s + max(self.lost_s.values(), default=0))
 
     def parts(self) -> list[Part]:
         return list(pairwise((0.0, *self.breaks_s, self.duration_s)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from affectkit.errors import InputError
 from affectkit.signals.recording import Marker, is_wall_clock
+from affectkit.study.counts import STATE_ONE_CLOCK, on_one_clock
 from affectkit.study.markers import MarkerOptions, first_match, marker_key
 from affectkit.study.sources import Outline, Part
 
@@ -147,7 +148,8 @@ def _keys(markers: Sequence[Marker]) -> np.ndarray:
     return np.array([marker_key(marker.label) for marker in markers])
 
 
-def by_time_stamps(leading: Outline, other: Outline) -> ClockMap:
+def by_time_stamps(leading: Outline, other: Outline, is_one_clock: bool) -> ClockMap:
+    """Unless it is known that there `is_one_clock`, stamps without a date have to show it."""
     are_alike = is_wall_clock(leading.clock_s) == is_wall_clock(other.clock_s)
     if leading.clock_s is None or other.clock_s is None or not are_alike:
         raise NoClockFits(
@@ -155,11 +157,16 @@ def by_time_stamps(leading: Outline, other: Outline) -> ClockMap:
             'in study.toml, say which markers are the same event (same = {clip_on = "S 1"}).'
         )
     lead_s = other.clock_s - leading.clock_s
-    lasts_s = [one.duration_s + max(one.lost_s.values(), default=0) for one in (leading, other)]
-    if lead_s >= lasts_s[0] or -lead_s >= lasts_s[1]:
+    if leading.stamps().overlap_s(other.stamps()) <= 0:
         raise NoClockFits(
             f"They do not overlap: by their time stamps one starts {abs(lead_s):.6g} s after the "
             "other, and they share no markers. Check that both are of the same sitting."
+        )
+    is_one_clock |= is_wall_clock(leading.clock_s)
+    if not (is_one_clock or on_one_clock(leading.stamps(), other.stamps())):
+        raise NoClockFits(
+            f"They share no markers, and their stamps begin at {leading.clock_s:.6g} and "
+            f"{other.clock_s:.6g} s, so each may count from its own start. {STATE_ONE_CLOCK}"
         )
     return ClockMap(-lead_s, 1.0, "their time stamps, taken to be on one clock")
 

@@ -1,5 +1,6 @@
 """Which streams are timed by date, and in which time zone."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -13,6 +14,7 @@ from affectkit.study.config import Config
 from affectkit.study.sources import Outline, Source
 
 _SAME_LENGTH_S = 2  # EDF is padded to whole records, and slow signals end on a whole sample.
+_ZONE_STEP_S, _FARTHEST_ZONE_S = 1800, 14.5 * 3600
 _LOCAL_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:[\d.]++(?!Z| ?UTC|[-+]\d)")
 
 
@@ -26,24 +28,30 @@ def are_dated(*streams: Outline) -> bool:
     return all(is_wall_clock(stream.clock_s) for stream in streams)
 
 
-def are_equally_long(first: Outline, second: Outline, slack: float = 0.0) -> bool:
-    shorter_s, longer_s = sorted((first.duration_s, second.duration_s))
+def are_equally_long(*streams: Outline, slack: float = 0.0) -> bool:
+    shorter_s, longer_s = sorted(stream.duration_s for stream in streams)
     return longer_s - shorter_s <= max(_SAME_LENGTH_S, slack * longer_s)
 
 
-def are_cut_alike(first: Outline, second: Outline) -> bool:
-    """Equal lengths suggest that both files were cut to one stretch, unless their stamps tell.
-
-    A header's date does not: a file that was cut to its trial often keeps that of the sitting.
-    """
-    by_header = any(has_date_field(one.source.path) for one in (first, second))
-    return are_equally_long(first, second) and (by_header or not are_dated(first, second))
+def are_counted(*streams: Outline) -> bool:
+    """Whether each has stamps without a date, such as the seconds since its device started."""
+    return all(one.clock_s is not None and not is_wall_clock(one.clock_s) for one in streams)
 
 
-def count_from_zero(first: Outline, second: Outline) -> bool:
-    """Whether two files' stamps agree only because any such file begins at 0."""
-    are_zero = all(one.clock_s is not None and abs(one.clock_s) <= 1 for one in (first, second))
-    return are_zero and not are_equally_long(first, second)
+def are_dated_by_header(*streams: Outline) -> bool:
+    """Such a date may be the sitting's, which a file that was cut to its trial often keeps."""
+    return are_dated(*streams) and any(has_date_field(one.source.path) for one in streams)
+
+
+def dated_lead_s(pair: Mapping[str, Outline], config: Config) -> float:
+    """How much later the second stream starts; the least such time, if a zone is unknown."""
+    try:
+        first_s, second_s = (one.clock_s or 0.0 for one in in_one_zone(pair, config))
+    except InputError:
+        first_s, second_s = (one.clock_s or 0.0 for one in pair.values())
+        if abs(second_s - first_s) <= _FARTHEST_ZONE_S:
+            return math.remainder(second_s - first_s, _ZONE_STEP_S)
+    return second_s - first_s
 
 
 def in_one_zone(streams: Mapping[str, Outline], config: Config) -> list[Outline]:
