@@ -1,6 +1,7 @@
 """A file of moment-by-moment ratings: samples, labelled intervals, or the times of presses."""
 
 import re
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,17 @@ import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError, listed
-from affectkit.io.tables import UNITS, is_missing, is_numeric, non_data_rows, read_table
+from affectkit.io.tables import (
+    NUMBER,
+    UNITS,
+    find_layout,
+    is_missing,
+    is_numeric,
+    non_data_rows,
+    read_sheet,
+    read_table,
+)
+from affectkit.io.tables.text import MOST_TABLE_BYTES
 from affectkit.io.timestamps import Sampling, Stamps, named_time_unit, read_stamps, usual_step
 
 # ELAN writes the form of its times after the heading. Neither of these two names a unit.
@@ -22,6 +33,8 @@ TIME = re.compile(rf"(t|seconds?|secs?|ms|{_CLOCK}time([\W_]?stamp)?s?){_UNIT}",
 RATER = re.compile(r"(rater|annotator|coder|observer|judge)([\W_]?id)?", re.IGNORECASE)
 PERSON = re.compile(r"(subject|participant|person)([\W_]?id)?", re.IGNORECASE)
 ROLES = (START, END, DURATION, TIME)
+HEADINGS = ("time", "onset", "start", "second")
+_VALUE = re.compile(rf"{NUMBER.pattern}|(\d[\d./-]+[ T])?\d+:\d\d.*", re.IGNORECASE)
 # CARMA and DARMA draw this line under the header, and stamp each rating with the end of its bin.
 BINNED = "%%%%%%"
 SAMPLING = Sampling(slowest_hz=0.2, fastest_hz=200)
@@ -61,7 +74,15 @@ def read_trace(path: Path) -> TraceFile:
     """Its rows come in time order."""
     if not path.is_file():
         raise InputError(f"{path}: the file does not exist. Paths are relative to the table.")
-    table = read_table(path, expect=["time", "onset", "start", "second"])
+    try:
+        return _read(path)
+    except InputError:
+        _refuse_without_header(path)
+        raise
+
+
+def _read(path: Path) -> TraceFile:
+    table = read_table(path, expect=HEADINGS)
     first, end, duration = _time_columns(table, path)
     is_rule = table[first] == BINNED
     table = table[~is_rule]
@@ -146,6 +167,27 @@ def _has_a_rate(stamps: np.ndarray) -> bool:
     if len(steps) < FEWEST_FOR_A_RATE:
         return False
     return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.5) > 0.8)
+
+
+def _refuse_without_header(path: Path) -> None:
+    """It is not read by position: 0, 5 may be a time and a rating, or the ends of an interval."""
+    layout = find_layout(read_sheet(path, HEADINGS, MOST_TABLE_BYTES), path, HEADINGS)
+    cells = list(layout.columns[: layout.named_fields])
+    is_value = [bool(_VALUE.fullmatch(cell)) for cell in cells]
+    # Raters may be numbered, as in 'time,1,2', but a header does not begin with a number.
+    has_times = sum(":" in cell for cell in compress(cells, is_value)) > 1
+    if not any(is_value[:1]) and not has_times:
+        return
+    separator = layout.separator if len(cells) > 1 else ","
+    samples, intervals = (
+        separator.join(names).replace("\t", "<tab>")
+        for names in (("time", "valence"), ("start", "end", "mood"))
+    )
+    raise InputError(
+        f"{path} has no header: line {layout.header_line} holds values ({listed(cells)}). Add a "
+        f"first line that names every column, such as '{samples}' for ratings, '{intervals}' for "
+        "intervals, or 'time' for presses."
+    ) from None
 
 
 def _refuse_several_people(table: pd.DataFrame, path: Path) -> None:
