@@ -6,10 +6,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from affectkit.deploy.assets import supplied_recipe
 from affectkit.errors import InputError
+from affectkit.features.encoder import Encoder
 from affectkit.features.extraction import extract
 from affectkit.features.extractor import Selection
 from affectkit.features.face import FaceExtractor
+from affectkit.features.image import ImageExtractor
 from affectkit.features.recipe import Recipe, choose_inputs
 from affectkit.io.eeg import from_array
 from affectkit.io.face import read_face
@@ -161,6 +164,44 @@ def test_the_encoder_runs_once_per_picture(tmp_path, encoder, monkeypatch):
     assert (len(calls), found["colour"].level) == (2, "stimulus")
 
 
+@pytest.mark.parametrize(
+    ("kind", "switches"),
+    [
+        ("ViT", {"do_normalize": False}),
+        ("ViT", {"do_rescale": False, "image_mean": [120.0] * 3, "image_std": [60.0] * 3}),
+        ("ViT", {"rescale_factor": 1 / 127.5, "resample": 0}),
+        ("Beit", {"do_center_crop": False, "crop_size": {"height": 16, "width": 16}}),
+        ("MobileViT", {"crop_size": {"height": 32, "width": 32}}),
+        ("EfficientNet", {"rescale_offset": True}),
+    ],
+)
+def test_pictures_are_prepared_as_the_library_does_it(tmp_path, encoder, kind, switches):
+    import torch
+    import transformers
+
+    name = f"{kind}ImageProcessor"
+    build = getattr(transformers, f"{name}Pil", None) or getattr(transformers, name)
+    size = {"shortest_edge": 32} if kind == "MobileViT" else {"height": 32, "width": 32}
+    processor = build(size=size, **switches)
+    processor.save_pretrained(shutil.copytree(encoder[0], tmp_path / "model"))
+    picture = np.random.default_rng(0).integers(0, (250, 150, 90), (48, 48, 3), np.uint8)
+    pixels = torch.from_numpy(np.array(processor(picture)["pixel_values"], np.float32))
+    expected = encoder[1](pixels).pooler_output.detach().reshape(1, -1)
+    found = Encoder.find("model", tmp_path).describe(picture[None])
+    np.testing.assert_allclose(found.values, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_an_older_saved_model_gets_pictures_as_it_learnt_them(tmp_path, encoder):
+    path = shutil.copytree(encoder[0], tmp_path / "model") / "preprocessor_config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"do_normalize": False}))
+    stored = Encoder(name="", content=Encoder.find("model", tmp_path).content)
+    recipe = Recipe({"image": ImageExtractor(sets=("embedding",), encoder=stored)})
+    recipe = supplied_recipe(recipe, Config({"image": {"encoder": "model"}}, tmp_path))
+    pictures = drawn_face()[None]
+    normalised = Encoder.find(str(encoder[0]), tmp_path).describe(pictures)
+    assert (recipe.extractors["image"].encoder.describe(pictures).values == normalised.values).all()
+
+
 @pytest.mark.parametrize("fault", ["pickled weights", "own code", "other weights", "changed"])
 def test_an_unusable_encoder_is_refused_and_its_code_never_runs(tmp_path, encoder, fault):
     import torch
@@ -215,7 +256,8 @@ def test_means_are_over_time_when_the_frame_rate_varies(tmp_path, numbered, slow
 
 def test_a_video_whose_rate_varies_loses_nothing(tmp_path):
     times_s = np.r_[np.arange(30) / 30, 1 + np.arange(14) / 7]
-    face = read_face(write_video(tmp_path / "a.mp4", [drawn_face()] * 44, times_s=times_s))
+    frames = [drawn_face(at=(100 + step, 90)) for step in range(44)]
+    face = read_face(write_video(tmp_path / "a.mp4", frames, times_s=times_s))
     assert (len(face.gaps_s()), face.duration_s) == pytest.approx((0, 3), abs=0.005)
 
 

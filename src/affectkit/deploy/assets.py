@@ -49,7 +49,7 @@ def supplied_recipe(recipe: Recipe, config: Config) -> Recipe:
             given = encoder.find(table.get("encoder", DEFAULT_ENCODER), config.folder)
             if (given.content or given.name) != (encoder.content or encoder.name):
                 raise _unsupplied(modality, "encoder", encoder.name or "its folder")
-            extractors[modality] = _with(one, encoder=given)
+            extractors[modality] = _with(one, encoder=_with(encoder, name=given.name))
         if content := getattr(one, "landmark_model_content", ""):
             path = table.get("landmark_model")
             if not path or digest(locate(config.folder, path)) != content:

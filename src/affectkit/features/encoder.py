@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -21,32 +22,35 @@ _loading = threading.Lock()
 
 
 class Encoder(BaseModel):
-    """A model's name on Hugging Face, or its folder with a digest of the files in it."""
+    """A model's name on Hugging Face, or its folder with a digest of the files in it.
+
+    Saved models from before `follows_switches` learnt from pictures that were always rescaled and
+    normalised, whatever the encoder's config said, and must go on getting those.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
     content: str = ""
+    follows_switches: bool = False
 
     @classmethod
     def find(cls, name: str, study_folder: Path) -> Self:
         folder = locate(study_folder, name).resolve()
-        return cls(name=str(folder), content=digest(folder)) if folder.is_dir() else cls(name=name)
+        name, content = (str(folder), digest(folder)) if folder.is_dir() else (name, "")
+        return cls(name=name, content=content, follows_switches=True)
 
     def describe(self, pictures: np.ndarray) -> Block:
         """Embed uint8 pictures, shape (n, height, width) or (n, height, width, 3); n may be 0."""
         torch = require("torch", "encoders")
         with _loading:
-            model, side_px, mean, spread = _load(self)
+            model, processor = _load(self)
         # Without a picture the width of the embedding is still needed, so a blank one gives it.
         shown = pictures if len(pictures) else np.zeros((1, 1, 1), np.uint8)
         embeddings = []
         for start in range(0, len(shown), BATCH):
-            batch = [
-                Pillow.fromarray(picture).convert("RGB").resize((side_px, side_px))
-                for picture in shown[start : start + BATCH]
-            ]
-            pixels = torch.from_numpy((np.array(batch) / 255 - mean) / spread).float()
+            batch = [_pixels(picture, processor) for picture in shown[start : start + BATCH]]
+            pixels = torch.from_numpy(np.array(batch)).float()
             with torch.inference_mode():
                 hidden = model(pixel_values=pixels.permute(0, 3, 1, 2)).last_hidden_state
             # Averaged here, because many checkpoints hold no trained weights for a pooling layer.
@@ -56,8 +60,8 @@ class Encoder(BaseModel):
 
 
 @cache
-def _load(encoder: Encoder) -> tuple[Any, int, np.ndarray, np.ndarray]:
-    """The model, the side of its input, and the mean and spread of each colour that it expects."""
+def _load(encoder: Encoder) -> tuple[Any, dict[str, Any]]:
+    """The model, and the config that says how its pictures are prepared."""
     transformers = require("transformers", "encoders")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -76,9 +80,9 @@ def _load(encoder: Encoder) -> tuple[Any, int, np.ndarray, np.ndarray]:
             dtype="float32",
             output_loading_info=True,
         )
-        # The library's own picture processors need torchvision, and only these numbers matter.
+        # The library's own picture processors may need torchvision, so only their config is read.
         path = transformers.utils.cached_file(name, "preprocessor_config.json")
-        processor = _IMAGENET | json.loads(Path(path).read_bytes())
+        processor = dict(json.loads(Path(path).read_bytes()))
     except Exception as error:  # the hub, the disk and each model raise their own kinds
         raise InputError(
             f"The encoder '{name}' cannot be loaded ({str(error).strip().partition(chr(10))[0]}). "
@@ -92,11 +96,27 @@ def _load(encoder: Encoder) -> tuple[Any, int, np.ndarray, np.ndarray]:
         raise InputError(
             f"'{name}' is not a whole picture encoder. Name a model such as facebook/dinov2-small."
         )
-    size = processor.get("crop_size") or processor.get("size") or 224
+    if not encoder.follows_switches:
+        sizes_and_norms = ("size", "crop_size", *_IMAGENET)
+        processor = _IMAGENET | {key: processor[key] for key in sizes_and_norms if key in processor}
+    return model.eval(), processor
+
+
+def _pixels(picture: np.ndarray, processor: Mapping[str, Any]) -> np.ndarray:
+    """What the library's processors make of a picture, but squeezed to a square and not cropped."""
+    size = processor.get("crop_size") if processor.get("do_center_crop", True) else None
+    size = size or processor.get("size") or 224
     side_px = min(size.values()) if isinstance(size, dict) else size
-    return (
-        model.eval(),
-        side_px,
-        np.array(processor["image_mean"]),
-        np.array(processor["image_std"]),
-    )
+    square = Pillow.fromarray(picture).convert("RGB")
+    values = np.array(square.resize((side_px, side_px), processor.get("resample")), float)
+    mean, spread = (np.array(processor.get(key) or usual) for key, usual in _IMAGENET.items())
+    if processor.get("do_rescale", True):
+        values *= processor.get("rescale_factor", 1 / 255)
+        values -= bool(processor.get("rescale_offset"))
+    # Only MobileViT's processor has this switch, under two names, and it never normalises.
+    is_flipped = processor.get("do_flip_channel_order", processor.get("do_flip_channels"))
+    if processor.get("do_normalize", True) and is_flipped is None:
+        values = (values - mean) / spread
+    if processor.get("include_top"):  # EfficientNet's divides once more.
+        values /= spread
+    return values[..., ::-1] if is_flipped else values
