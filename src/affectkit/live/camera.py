@@ -15,6 +15,7 @@ from affectkit.live.feeds import Feed, Window
 from affectkit.signals.face.crowd import CHOOSE, UNDECIDED
 from affectkit.signals.face.frames import describe_frames
 from affectkit.signals.face.recording import Face
+from affectkit.signals.face.stalls import HoldFinder
 from affectkit.signals.face.tracking import Box, FaceTracker, cv2
 
 Clock = Callable[[], float]
@@ -40,9 +41,11 @@ class VideoFeed(FaceFeed):
 
     def __init__(self, path: Path, options: FaceOptions, clock: Clock | None) -> None:
         super().__init__()
-        tracker = FaceTracker(options.position)
+        tracker, holds = FaceTracker(options.position), HoldFinder()
         tracked = tracker.track(grey_frames(path, []))
-        self._faces: Iterator[Face] = (_measured(*frame, tracker, options) for frame in tracked)
+        self._faces: Iterator[Face] = (
+            _measured(*frame, tracker, holds, options) for frame in tracked
+        )
         self._next: Face | None = next(self._faces)
         self._clock, self._shift_s = clock, 0.0
 
@@ -97,13 +100,13 @@ class CameraFeed(FaceFeed):
 
     def _watch(self, number: int, options: FaceOptions, clock: Clock) -> None:
         try:
-            tracker = FaceTracker(options.position)
+            tracker, holds = FaceTracker(options.position), HoldFinder()
             while not self._stopping.is_set():
                 works, picture = self._capture.read()
                 if works:
                     time_s, grey = clock(), cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
                     box = tracker.update(grey, time_s)
-                    self._faces.put(_measured(time_s, grey, box, tracker, options))
+                    self._faces.put(_measured(time_s, grey, box, tracker, holds, options))
                 elif not self._stopping.wait(REOPEN_S):
                     self._capture.open(number)
         except Exception as error:  # Raised again in the main thread.
@@ -111,8 +114,15 @@ class CameraFeed(FaceFeed):
 
 
 def _measured(
-    time_s: float, grey: np.ndarray, box: Box | None, tracker: FaceTracker, options: FaceOptions
+    time_s: float,
+    grey: np.ndarray,
+    box: Box | None,
+    tracker: FaceTracker,
+    holds: HoldFinder,
+    options: FaceOptions,
 ) -> Face:
+    holds.update(time_s, grey, box)
+    box = None if holds.is_stalled else box
     if tracker.is_evident:
         return describe_frames([(time_s, grey, box)], options.landmark_model)
     nothing = describe_frames([(time_s, grey, None)], options.landmark_model)

@@ -36,6 +36,6 @@ class FaceOptions(BaseModel):
 
 
 class StimulusFaceOptions(FaceOptions):
-    """A watched face may be a photograph, so values that repeat are no frozen tracker."""
+    """A watched face may be a photograph, so what repeats is no frozen tracker or camera."""
 
     MAY_BE_STILL: ClassVar[bool] = True

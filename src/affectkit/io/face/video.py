@@ -15,6 +15,7 @@ from affectkit.io.image import read_image
 from affectkit.signals.face.crowd import CHOOSE, CHOSEN, UNDECIDED
 from affectkit.signals.face.frames import describe_frames
 from affectkit.signals.face.recording import Face
+from affectkit.signals.face.stalls import STALLED, HoldFinder
 from affectkit.signals.face.tracking import FaceTracker
 
 av = require("av", "face")
@@ -90,8 +91,12 @@ def stated_length_s(path: Path) -> float | None:
 def read_video(path: Path, options: FaceOptions) -> Face:
     """Follow the participant through a video. A damaged one is read as far as it goes."""
     notes: list[str] = []
-    tracker = FaceTracker(options.position)
-    face = describe_frames(tracker.track(grey_frames(path, notes)), options.landmark_model)
+    tracker, holds = FaceTracker(options.position), HoldFinder()
+    tracked = tracker.track(grey_frames(path, notes))
+    face = describe_frames(holds.watch(tracked), options.landmark_model)
+    if not options.MAY_BE_STILL and (stalled := holds.stalled(face.found, face.frame_s)).any():
+        face = face.without(stalled)
+        notes.append(STALLED)
     return _if_evident(replace(face, notes=tuple(dict.fromkeys(notes))), tracker, options)
 
 

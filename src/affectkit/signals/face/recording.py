@@ -1,7 +1,7 @@
 """The face recording type."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -70,6 +70,23 @@ class Face(Recording):
     @property
     def duration_s(self) -> float:
         return float(self.times_s[-1] + self.held_s[-1])
+
+    def without(self, frames: np.ndarray) -> Self:
+        """The same recording, with no face in the frames of this mask."""
+
+        def blanked(values: np.ndarray) -> np.ndarray:
+            return np.where(frames, np.nan, values.T).T
+
+        kept = ~np.isin(self.crop_times_s, self.times_s[frames])
+        return replace(
+            self,
+            found=self.found & ~frames,
+            values=blanked(self.values),
+            landmarks_px=None if self.landmarks_px is None else blanked(self.landmarks_px),
+            boxes_px=None if self.boxes_px is None else blanked(self.boxes_px),
+            crops=None if self.crops is None else self.crops[kept],
+            crop_times_s=self.crop_times_s[kept],
+        )
 
     def gaps_s(self) -> np.ndarray:
         """Start and stop of each stretch without a face, shape (gaps, 2)."""
