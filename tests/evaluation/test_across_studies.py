@@ -182,8 +182,11 @@ def test_pooled_studies_are_held_out_in_turn_from_the_command_line(tmp_path, run
     one = written(cap_table(3), tmp_path / "one")
     two = written(other_lab(cap_table(4), reference=[1]), tmp_path / "two")
     (one / "study.toml").write_text("[cleaning]\nmains_hz = false\n")
-    (two / "study.toml").write_text('[cleaning]\nbad_channels = ["t7", "p4"]\n')
     same = ["--target=state", "--jobs=1", "--out", tmp_path / "out"]
+    (two / "study.toml").write_text('[cleaning]\nbad_channels = ["p44"]\n')
+    code, printed = run("evaluate", one, "--test", two, *same)
+    assert (code, "'p44'" in printed) == (2, True)
+    (two / "study.toml").write_text('[cleaning]\nbad_channels = ["p4"]\n')
     code, printed = run("evaluate", one, two, "--hold-out=study", *same)
     assert code == 0, printed
     pooled = pd.read_csv(tmp_path / "out" / "predictions.csv")

@@ -24,6 +24,7 @@ from affectkit.features.recipe import Inputs, Recipe, choose_inputs
 from affectkit.features.storage import SpillBuffer
 from affectkit.models.splits import hold_out
 from affectkit.options import EvaluateOptions
+from affectkit.study.channel_names import refuse_unknown_channels
 from affectkit.study.notes import Note, told
 from affectkit.study.study import Study
 from affectkit.study.targets import Target, read_target
@@ -77,6 +78,7 @@ class Checkup(Displayed):
 def check(study: Study, targets: Sequence[str], options: EvaluateOptions) -> Checkup:
     study = study.where(*options.where)
     checkup = Checkup(study, notes=list(study.notes))
+    checkup.attempt(refuse_unknown_channels, study)
     if any(names_a_trace(study, spec) for spec in targets):
         options = options.for_traces()
     for spec in targets:

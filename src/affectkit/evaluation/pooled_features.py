@@ -15,7 +15,7 @@ from affectkit.features.extractor import Facts
 from affectkit.features.jobs import FileJob, plan_jobs
 from affectkit.features.recipe import Recipe
 from affectkit.options import FeatureOptions
-from affectkit.signals.eeg.montage import in_scalp_order, standard_name
+from affectkit.signals.eeg.montage import in_scalp_order
 from affectkit.signals.eeg.preprocessing.settings import Cleaning
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
@@ -29,6 +29,7 @@ def extract_pooled(pool: Pool, recipe: Recipe, options: FeatureOptions) -> Extra
     """Of a tested study, only its electrodes and range of frequencies have a say in the recipe."""
     parts, extractors = dict(pool.parts()), {}
     notes: list[Note] = []
+    marked: dict[str, tuple[str, ...]] = {}
     for modality, extractor in recipe.extractors.items():
         facts = {}
         for name, part in parts.items():
@@ -37,13 +38,14 @@ def extract_pooled(pool: Pool, recipe: Recipe, options: FeatureOptions) -> Extra
             facts[name] = {file: one for own in found for file, one in own.items()}
         if _has_electrodes(recipe, modality):
             extractors[modality], notes = _shared_eeg(extractor, facts, pool.tested, options)
+            marked = {name: _bad_channels(part, facts[name]) for name, part in parts.items()}
         else:
             extractors[modality] = extractor.resolved(_of_training(facts, pool.tested))
     planned, recipe = recipe, replace(recipe, extractors=extractors, resolved=True)
     measured = [
         extract(
             part,
-            _for_study(recipe, part, planned if name == pool.tested else recipe),
+            _for_study(recipe, marked.get(name, ()), planned if name == pool.tested else recipe),
             options.workers,
             options.store,
         ).features
@@ -105,7 +107,15 @@ def _shared_eeg(
     return eeg, [Note(text)]
 
 
-def _for_study(recipe: Recipe, study: Study, fallback: Recipe) -> Recipe:
+def _bad_channels(study: Study, facts: Mapping[str, Facts]) -> tuple[str, ...]:
+    from affectkit.features.eeg.extractor import match_channels
+
+    known = in_scalp_order({name for one in facts.values() for name in one["channels"]})
+    marked = study.config.table("cleaning", Cleaning).bad_channels
+    return match_channels(marked, known, f"{study.config.path} [cleaning] bad_channels")
+
+
+def _for_study(recipe: Recipe, bad_channels: tuple[str, ...], fallback: Recipe) -> Recipe:
     """With the study's own bad channels, and the high-pass of `fallback` if the recipe has none.
 
     A tested study's amplifier may drift where training's did not. With "auto", each of its
@@ -115,9 +125,8 @@ def _for_study(recipe: Recipe, study: Study, fallback: Recipe) -> Recipe:
         return recipe
     eeg: Any = recipe.extractors["eeg"]
     other: Any = fallback.extractors["eeg"]
-    marked = study.config.table("cleaning", Cleaning).bad_channels
     eeg = eeg.with_cleaning(
-        bad_channels=tuple(standard_name(name) or name for name in marked),
+        bad_channels=bad_channels,
         high_pass_hz=eeg.cleaning.high_pass_hz or other.cleaning.high_pass_hz,
     )
     return replace(recipe, extractors={**recipe.extractors, "eeg": eeg})

@@ -12,6 +12,7 @@ from affectkit.features.extraction import Extracted, extract
 from affectkit.features.memory import AVERAGED_INSTEAD
 from affectkit.features.recipe import Inputs, Needs, Recipe, choose_inputs
 from affectkit.options import FeatureOptions, TrainOptions
+from affectkit.study.channel_names import refuse_unknown_channels
 from affectkit.study.notes import Note
 from affectkit.study.study import Study
 from affectkit.study.targets import Target, read_target
@@ -54,6 +55,8 @@ class Request:
             read = tuple(read_target(study, spec) for spec in dict.fromkeys(targets))
         answers = [column for target in read for column in target.columns]
         inputs = choose_inputs(study, options.inputs, options.sets, skip=answers)
+        if "eeg" in inputs.available:
+            refuse_unknown_channels(study)
         if options.window and getattr(options, "memory", 0) != 0:
             inputs = replace(inputs, instead=AVERAGED_INSTEAD)
         for target in read:

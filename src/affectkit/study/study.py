@@ -63,7 +63,8 @@ class Study(Displayed):
     `lines` holds each trial's line in each table that was joined, the trials table first, and
     `origins` names the table of a joined column. `shipped` lists, by modality, the feature sets
     that a benchmark supplies in place of signals. With `numbered_by_place`, `trial` is only the
-    row's place in the table, which need not be an order in time.
+    row's place in the table, which need not be an order in time. `whole` is the study that these
+    trials were taken from, if any were left out.
     Make one with `study.table.build_study`.
     """
 
@@ -74,6 +75,7 @@ class Study(Displayed):
     shipped: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     numbered_by_place: bool = False
+    whole: "Study | None" = None
 
     def __len__(self) -> int:
         return len(self.trials)
@@ -173,6 +175,7 @@ class Study(Displayed):
             trials=self.trials[keep].reset_index(drop=True),
             lines=self.lines[keep].reset_index(drop=True),
             notes=(*self.notes, *left_out),
+            whole=self if self.whole is None else self.whole,
         )
 
     def only(self, trial_ids: np.ndarray) -> Self:

@@ -150,7 +150,7 @@ class EEGExtractor(Extractor):
         facts = {file: one for file, one in facts.items() if one["is_usable"]} or facts
         by_file = {file: set(one["channels"]) for file, one in facts.items()}
         known = in_scalp_order(set.union(*by_file.values()))
-        channels = _resolve(self.channels, known, "--channels") or known
+        channels = match_channels(self.channels, known, "--channels") or known
         for file, present in by_file.items():
             if lacking := [name for name in channels if name not in present]:
                 raise InputError(
@@ -163,7 +163,7 @@ class EEGExtractor(Extractor):
         lowest_hz = max(one["lowest_hz"] for one in facts.values())
         bands, notes = bands_at_rate(self.bands, rate_hz, lowest_hz)
         shared = in_scalp_order(set.intersection(*by_file.values()))
-        bad = _resolve(self.cleaning.bad_channels, known, "[cleaning] bad_channels")
+        bad = match_channels(self.cleaning.bad_channels, known, "[cleaning] bad_channels")
         high_pass_hz = self.cleaning.high_pass_hz
         if high_pass_hz == "auto":
             is_needed = needs_high_pass([one["offset_uv"] for one in facts.values()])
@@ -260,7 +260,7 @@ def _nominal(rate_hz: float) -> float:
     return round(rate_hz) if abs(round(rate_hz) / rate_hz - 1) <= SAME_RATE / 2 else rate_hz
 
 
-def _resolve(names: Iterable[str], known: Sequence[str], where: str) -> tuple[str, ...]:
+def match_channels(names: Iterable[str], known: Sequence[str], where: str) -> tuple[str, ...]:
     """Match a user's spellings, such as `fp1` or `T3`, to the files' channels."""
     by_folded = {name.casefold(): name for name in known}
     found = []
@@ -277,7 +277,7 @@ def _reference(asked: str | tuple[str, ...], shared: tuple[str, ...]) -> tuple[s
         if asked.casefold() == "average":
             return shared
         asked = (asked,)
-    return _resolve(asked, shared, "[cleaning] reference")
+    return match_channels(asked, shared, "[cleaning] reference")
 
 
 def measure_trial(extractor: EEGExtractor, eeg: CleanEEG, trial: Trial) -> Measured:

@@ -72,10 +72,9 @@ def sort_channels(
 def _sort_channels(
     channels: tuple[Channel, ...], options: EEGOptions
 ) -> tuple[list[Channel], list[str]]:
-    new_names = {old.lower(): new for old, new in options.rename.items()}
     renamed = [
         channel._replace(label=new, is_doubtful=False)
-        if (new := options.rename.get(channel.label) or new_names.get(channel.label.lower()))
+        if (new := _new_name(channel.label, options))
         else channel
         for channel in channels
     ]
@@ -90,10 +89,8 @@ def _sort_channels(
         )
     names = _standard_names(labels, kinds)
     notes = []
-    known = [channel.label for channel in (*channels, *renamed)]
-    named = (*options.rename, *options.exclude, *options.eog)
     # Not an error, since a study may name channels that only some of its files have.
-    if absent := [one for one in named if not any(_is_among(label, [one]) for label in known)]:
+    if absent := [name for _, name in unmatched_names([one.label for one in channels], options)]:
         sentence = "Under [eeg], study.toml names channels that the file lacks. Check the spelling."
         notes.append(detailed(sentence, listed(absent)))
     if changed := [f"{old} to {new}" for old, new in zip(labels, names, strict=True) if old != new]:
@@ -105,6 +102,30 @@ def _sort_channels(
         notes.append(detailed("Channels that are not EEG were left out.", left_out))
     described = zip(names, channels, kinds, strict=True)
     return [Channel(name, channel.unit, kind) for name, channel, kind in described], notes
+
+
+def unmatched_names(labels: Sequence[str], options: EEGOptions) -> dict[tuple[str, str], list[str]]:
+    """The `named_channels` that pick none of a file's labels, each with the names that would.
+
+    >>> unmatched_names(["Cz", "EXG1"], EEGOptions(rename={"exg1": "M1"}, exclude=("M2", "C*")))
+    {('exclude', 'M2'): ['Cz', 'M1']}
+    """
+    renamed = [_new_name(label, options) or label for label in labels]
+    unmatched = {}
+    for key, name in options.named_channels:
+        choices = list(labels) if key == "rename" else renamed
+        if key in ("exclude", "eog"):
+            is_found = any(_is_among(label, [name]) for label in choices)
+        else:
+            is_found = name.lower() in map(str.lower, choices)
+        if not is_found:
+            unmatched[key, name] = choices
+    return unmatched
+
+
+def _new_name(label: str, options: EEGOptions) -> str | None:
+    in_any_case = {old.lower(): new for old, new in options.rename.items()}
+    return options.rename.get(label) or in_any_case.get(label.lower())
 
 
 def number_copies(labels: Sequence[str]) -> dict[int, str]:

@@ -53,6 +53,12 @@ class EEGOptions(BaseModel):
     data_format: Literal["auto", "int16", "int32"] = "auto"
     """How a Neuroscan .cnt file stores its samples, where its header does not tell."""
 
+    @property
+    def named_channels(self) -> list[tuple[str, str]]:
+        """Each key and name that a single file may lack without being refused."""
+        named = [(key, name) for key in ("rename", "exclude", "eog") for name in getattr(self, key)]
+        return [*named, ("marker_column", self.marker_column)] if self.marker_column else named
+
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
 

@@ -143,6 +143,8 @@ class RawEEG:
             events += self._new_events(
                 trigger_markers(row, self.rate_hz, options.trigger_mask), events
             )
+        labels = [channel.label for channel in self.channels]
+        copies = number_copies(labels).values()
         return EEG(
             voltages[: len(eeg)],
             self.rate_hz,
@@ -153,6 +155,7 @@ class RawEEG:
             eog_uv=voltages[len(eeg) :] if eog else None,
             breaks_s=breaks_s,
             markers=tuple(sorted(events, key=lambda marker: marker.time_s)),
+            labels=(*labels, *copies) if options.named_channels else (),
             lost_s=self.lost_s,
             clock_s=self.clock_s,
             is_local=self.is_local,

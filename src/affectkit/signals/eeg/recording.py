@@ -22,7 +22,8 @@ class EEG(Recording):
     may help to find blinks and are never features. At each of `breaks_s` the samples on either side
     do not follow each other, though no gap lies between them: the recording was paused or cut.
     `lost_s` gives, for each break that the file dates, all the time that was lost up to there.
-    The source has filtered out all below `lowest_hz`.
+    The source has filtered out all below `lowest_hz`. `labels` are all of the file's own, kept only
+    where the reader's options name channels, so that a study can tell a misspelt name.
     """
 
     samples_uv: np.ndarray
@@ -33,6 +34,7 @@ class EEG(Recording):
     breaks_s: tuple[float, ...] = ()
     lost_s: Mapping[float, float] = field(default_factory=dict)
     lowest_hz: float = field(default=0.0, kw_only=True)
+    labels: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def duration_s(self) -> float:
