@@ -95,6 +95,26 @@ def test_a_high_level_without_a_unit_is_a_conductance_only_if_it_moves_like_one(
     np.testing.assert_allclose(told.samples, 8 + responses, rtol=1e-6)
 
 
+def test_a_resistance_in_megohms_is_no_conductance(read):
+    with pytest.raises(InputError, match=r'resistance has no unit.*"Mohm"'):
+        read({"time": TIMES_S, "Skin resistance": 0.2})
+    told = read({"time": TIMES_S, "Skin resistance": 0.2}, skin_unit="Mohm")
+    for body in told, read({"time": TIMES_S, "GSR (MΩ)": 0.2}):
+        np.testing.assert_allclose(body.traces["skin"].samples, 5, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("first", "step", "unit", "length_s"),
+    [(300, 1, "s", 600), (0, 5, "s", 3000), (0, 1000, "ms", 600), (1.7e9, 60, "s", 36_000)],
+)
+def test_a_slow_log_is_not_read_a_thousand_times_too_fast(read, first, step, unit, length_s):
+    table = {"time": first + step * np.arange(600), "EDA": 5}
+    with pytest.raises(InputError, match="time_unit"):
+        read(table)
+    assert read(table, time_unit=unit).duration_s == pytest.approx(length_s, rel=1e-3)
+    assert read({"time": 4 * np.arange(1500), "EDA": 5}).duration_s == pytest.approx(6)
+
+
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
 def test_a_table_with_two_rates_a_gap_and_markers(read, style):
     skin = np.where(np.arange(400) % 25 == 5, 4.5, np.nan)

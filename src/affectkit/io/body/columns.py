@@ -29,6 +29,7 @@ from affectkit.signals.recording import is_wall_clock
 # Steps of 0.5 and of 500 both fit two units, and are read as milliseconds.
 _SAMPLING = Sampling(slowest_hz=2, fastest_hz=2200, burst_rows=500)
 _MOST_UNIT_ROWS = 2
+_SHORTEST_SLOW_S = 4  # Skin and temperature show nothing in less, so nobody records that little.
 
 
 def bare_rows(text: str, path: Path, names: Sequence[str], skipped_lines: int = 0) -> SampleFile:
@@ -68,8 +69,11 @@ def has_local_dates(file: SampleFile, column: str) -> bool:
     return holds_dates(file, column) and not re.search(r":[\d.,]+ ?(Z|UTC|[-+][\d:]+)$", cell)
 
 
-def seconds(cells: pd.Series, file: SampleFile, options: BodyOptions) -> Stamps:
-    """The time stamps of a column, none of which may be missing."""
+def seconds(cells: pd.Series, file: SampleFile, options: BodyOptions, may_be_slow: bool) -> Stamps:
+    """The time stamps of a column, none of which may be missing.
+
+    Signals that `may_be_slow` are still of use at one sample a second or fewer.
+    """
     name = str(cells.name)
     unit: str | None = options.time_unit or named_time_unit(f"{name} {file.unit_of(name)}")
     if unit is None and "unix" in words(name) and not holds_dates(file, name):
@@ -81,7 +85,7 @@ def seconds(cells: pd.Series, file: SampleFile, options: BodyOptions) -> Stamps:
         raise InputError(
             f"Line {cells.index[missing.argmax()]} has no time. Fill it in, or remove the row."
         )
-    if unit is None and _is_unit_doubtful(stamps):
+    if unit is None and _is_unit_doubtful(stamps, may_be_slow):
         raise InputError(
             f"The unit of '{name}' is unclear. Give its time_unit under [body] in study.toml."
         )
@@ -98,8 +102,11 @@ def unix_unit(stamp: float) -> str | None:
     return next((unit for unit in units if is_wall_clock(stamp / UNITS_PER_SECOND[unit])), None)
 
 
-def _is_unit_doubtful(stamps: Stamps) -> bool:
-    """Whether no unit fits the rate, or the stamps may be Unix times of a much slower signal."""
+def _is_unit_doubtful(stamps: Stamps, may_be_slow: bool) -> bool:
+    """Whether no unit fits the rate, or the stamps may be those of a much slower signal."""
+    is_brief = np.ptp(stamps.time_s) < _SHORTEST_SLOW_S
+    if may_be_slow and stamps.unit != "s" and not is_wall_clock(stamps.time_s[0]):
+        return bool(is_brief) or is_wall_clock(1000 * stamps.time_s[0])
     if stamps.unit in ("us", "ns"):
         return is_wall_clock(1000 * stamps.time_s[0])
     return usual_step(stamps.time_s) > 500

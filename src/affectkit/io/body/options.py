@@ -26,7 +26,7 @@ class BodyOptions(BaseModel):
     temperature: str | None = None
     motion: tuple[str, str, str] | None = None
     """The accelerometer's three axes."""
-    skin_unit: Literal["uS", "nS", "mS", "ohm", "kohm", "arbitrary"] | None = None
+    skin_unit: Literal["uS", "nS", "mS", "ohm", "kohm", "Mohm", "arbitrary"] | None = None
     """It overrules the file's own. `arbitrary` values must rise with conductance."""
     motion_units_per_g: PositiveFloat | None = None
     """What the accelerometer reads for the pull of gravity."""

@@ -10,10 +10,11 @@ from affectkit.io.body.options import BodyOptions
 from affectkit.signals.body.recording import Trace
 
 _MICROSIEMENS_PER = {"us": 1.0, "ns": 1e-3, "ms": 1e3, "arbitrary": 1.0}
-_OHMS_PER = {"ohm": 1.0, "kohm": 1e3}
+_OHMS_PER = {"ohm": 1.0, "kohm": 1e3, "mohm": 1e6}
 _UNIT_SPELLINGS = {
     **dict.fromkeys(("microsiemens", "microsiemen", "usiemens", "umho", "micromho"), "us"),
     **{"nanosiemens": "ns", "ohms": "ohm", "kohms": "kohm"},
+    **dict.fromkeys(("mohms", "megohm", "megohms", "megaohm"), "mohm"),
 }
 # A loose electrode reads nearly nothing, but values in siemens are lower still.
 _POSSIBLE_US = (0.0002, 200)
@@ -51,6 +52,9 @@ def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
     if unit == "arbitrary":
         note = "Skin measures are in the device's own unit, not in µS."
         return trace._replace(is_arbitrary=True), [note]
+    remedy = "Give the true unit under [body] in study.toml, such as skin_unit ="
+    if not unit and "resistance" in words(stated):
+        raise InputError(f'The skin resistance has no unit. {remedy} "kohm" or "Mohm".')
     if unit in _OHMS_PER:
         samples = 1e6 / (_OHMS_PER[unit] * np.where(trace.samples > 0, trace.samples, np.nan))
     else:
@@ -60,7 +64,6 @@ def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
         0 if unit else _POSSIBLE_US[0],
         np.median(touching) if len(touching) else 1,
     )
-    remedy = "Give the true unit under [body] in study.toml, such as skin_unit ="
     if not lowest_us < level_us < _POSSIBLE_US[1]:
         raise InputError(
             f'A skin conductance of {level_us:.3g} µS is impossible. {remedy} "kohm", "nS" or '
