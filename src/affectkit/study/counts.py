@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 TOGETHER_S = 2  # One recorder opens and closes its streams within this time.
 _IN_TURN_S = 10  # A script, or a quick hand, starts or stops two devices within this time.
+_BOTH_ENDS_S = 5  # Even small counts seldom come this close at both ends by chance.
 _CHANCE = 0.01  # Unrelated counts differ by this share of their size about as rarely.
 STATE_ONE_CLOCK = "If one clock stamped both, write one_clock = true under [markers] in study.toml."
 
@@ -32,5 +33,8 @@ def are_near(first: Count, second: Count) -> bool:
 def on_one_clock(first: Count, second: Count) -> bool:
     """Computers that were switched on in turn have near counts too, but shift both ends alike."""
     beyond_s = min(one.stop_s - one.start_s for one in (first, second)) - first.overlap_s(second)
-    end_together = abs(first.stop_s - second.stop_s) <= TOGETHER_S
-    return end_together or (are_near(first, second) and beyond_s <= _IN_TURN_S)
+    starts_s, stops_s = (abs(one - other) for one, other in zip(first, second, strict=True))
+    is_zeroed = min(abs(first.start_s), abs(second.start_s)) <= TOGETHER_S
+    if stops_s <= TOGETHER_S or (max(starts_s, stops_s) <= _BOTH_ENDS_S and not is_zeroed):
+        return True
+    return are_near(first, second) and beyond_s <= _IN_TURN_S
