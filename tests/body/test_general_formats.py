@@ -95,6 +95,15 @@ def test_a_high_level_without_a_unit_is_a_conductance_only_if_it_moves_like_one(
     np.testing.assert_allclose(told.samples, 8 + responses, rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["EDA (V)", "GSR_mV", "EDA Volts"])
+def test_a_sensors_voltage_is_no_conductance(read, name):
+    table = {"time": TIMES_S, name: 1.5}
+    with pytest.raises(InputError, match=r'in volts.*"uS".*"arbitrary"'):
+        read(table)
+    assert read(table, skin_unit="arbitrary").traces["skin"].is_arbitrary
+    np.testing.assert_allclose(read(table, skin_unit="uS").traces["skin"].samples, 1.5)
+
+
 def test_a_resistance_in_megohms_is_no_conductance(read):
     with pytest.raises(InputError, match=r'resistance has no unit.*"Mohm"'):
         read({"time": TIMES_S, "Skin resistance": 0.2})

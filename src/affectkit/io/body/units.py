@@ -16,6 +16,8 @@ _UNIT_SPELLINGS = {
     **{"nanosiemens": "ns", "ohms": "ohm", "kohms": "kohm"},
     **dict.fromkeys(("mohms", "megohm", "megohms", "megaohm"), "mohm"),
 }
+# Not µV, which EEG files state for every channel, whatever it holds.
+_VOLTS = frozenset({"v", "mv", "volt", "volts", "millivolts"})
 # A loose electrode reads nearly nothing, but values in siemens are lower still.
 _POSSIBLE_US = (0.0002, 200)
 # Above this, a number is likelier as a resistance in kΩ than as a conductance in µS.
@@ -55,6 +57,11 @@ def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
     remedy = "Give the true unit under [body] in study.toml, such as skin_unit ="
     if not unit and "resistance" in words(stated):
         raise InputError(f'The skin resistance has no unit. {remedy} "kohm" or "Mohm".')
+    if not unit and _VOLTS.intersection(words(stated)):
+        raise InputError(
+            f'The skin signal is in volts, which only its maker can turn into µS. {remedy} "uS" '
+            'if that label is wrong, or "arbitrary" if the voltage rises with conductance.'
+        )
     if unit in _OHMS_PER:
         samples = 1e6 / (_OHMS_PER[unit] * np.where(trace.samples > 0, trace.samples, np.nan))
     else:
