@@ -63,7 +63,7 @@ both_readers = pytest.mark.parametrize("read", [table_numbers, sample_numbers])
         *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", " , ")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n", "\n,,\n")),
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),  # A case names its test, so it holds no time.
         "My study,,\nExported,2024,\n\n" + CLEAN,
         "# Ratings; first wave\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -147,7 +147,7 @@ def test_numbers_may_stand_apart_by_spaces(saved, read):
         pytest.param("a,b\n" + "1,2,\n" * 30_000 + "3,4,5\n", "line 30002: 3 fields", id="late"),
         ("\n\n", "holds no table"),
         ("a,b\n\0\0\0", "not text"),
-        (gzip.compress(b"a,b\n1,2\n")[:-9], "gzip file is damaged"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "gzip file is damaged"),
         (b"PK\x03\x04 and no more", "not a readable xlsx"),
     ],
 )
