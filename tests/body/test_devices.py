@@ -323,3 +323,30 @@ def test_acceleration_is_brought_to_g(tmp_path, unit, per_g, options):
     assert body.traces["motion"].samples[0].tolist() == approx([0.6, 0, 0.8], abs=1e-3)
     assert body.traces["temperature"].samples[0] == 35
     assert not options or "motion_units_per_g" in read_body(tmp_path / "a.csv").notes[-1]
+
+
+@pytest.mark.parametrize(
+    "channels",
+    [
+        {"GSR RAW": 20, "GSR CAL (kOhms)": 250, "GSR CAL (µSiemens)": 5},
+        {"GSR RAW": 35_000, "GSR CAL (kOhms)": 200},
+        {"Normalized_GSR": 0.5, "GSR": 5},
+    ],
+)
+def test_of_several_skin_channels_the_calibrated_one_is_read(tmp_path, channels):
+    pd.DataFrame({"time_s": np.arange(40) / 4, **channels}).to_csv(tmp_path / "a.csv", index=False)
+    assert read_body(tmp_path / "a.csv").traces["skin"].samples == approx(5)
+
+
+def test_a_normalised_skin_signal_is_not_in_microsiemens(tmp_path):
+    table = pd.DataFrame({"time_s": np.arange(40) / 4, "Normalized_GSR": 0.5})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert read_body(tmp_path / "a.csv").traces["skin"].is_arbitrary
+
+
+def test_a_flag_for_skin_contact_is_no_skin_signal(tmp_path):
+    table = pd.DataFrame({"PP-interval [ms]": INTERVALS_MS, "skin contact": 1})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    body = read_body(tmp_path / "a.csv")
+    assert not body.traces
+    assert body.beats["pulse"].intervals_s[1:] == approx(INTERVALS_MS / 1000)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from affectkit.errors import InputError, listed, suggest
-from affectkit.io.body.names import SIGNAL_WORDS, TIME_WORDS, kinds_named, words
+from affectkit.io.body.names import SIGNAL_WORDS, TIME_WORDS, is_rescaled, kinds_named, words
 from affectkit.io.body.options import BodyOptions
-from affectkit.io.body.units import convert_units
+from affectkit.io.body.units import convert_units, skin_rank
 from affectkit.signals.body.recording import Body, Trace
 from affectkit.signals.timeline import fit_timeline
 
@@ -67,7 +67,9 @@ def find_signals(labels: Sequence[str], options: BodyOptions) -> tuple[Places, l
             axes = [[at for at in matches if axis in words(labels[at])] for axis in "xyz"]
             places |= {kind: [own[0] for own in axes]} if all(axes) else {}
         elif matches:
-            matches.sort(key=lambda at: "conductance" not in words(labels[at]))
+            if kind == "skin":
+                matches.sort(key=lambda at: skin_rank(labels[at]))
+            matches.sort(key=lambda at: is_rescaled(labels[at]))
             places[kind] = matches[:1]
             if len(matches) > 1:
                 notes.append(

@@ -18,6 +18,7 @@ DISTINCT_NAMES = ("eda", "gsr", "ecg", "ppg", "bvp", "respiration")
 _OTHER_WORDS = {"rate", "bpm", "hr", "range", "quality", "peaks", "phasic", "tonic", "status"}
 _OTHER_WORDS |= {"differentiated", "uncal", "ambient", "room", "bmp", "time", "timestamp"}
 _OTHER_WORDS |= {"ibi", "rr", "interval"}
+_RESCALED = re.compile(r"norm|(normali|standardi)[sz]ed|zscored?|minmax")
 _VALUE = re.compile(r'[,;\t] *"?(-?[\d.]+|n/a)"? *([,;\t]|$)')
 
 
@@ -40,8 +41,15 @@ def kinds_named(label: str) -> list[str]:
     (['temperature'], [], ['pulse'])
     """
     own = set(words(label))
+    if "contact" in own:  # Polar's "skin contact" is a flag.
+        own.discard("skin")
     kinds = [kind for kind, known in SIGNAL_WORDS.items() if own & known and not own & _OTHER_WORDS]
     return ["temperature"] if "temperature" in kinds else kinds
+
+
+def is_rescaled(label: str) -> bool:
+    """Whether a label says that its signal was normalised, and so has lost its unit."""
+    return any(map(_RESCALED.fullmatch, words(label)))
 
 
 def names_signal(head: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from affectkit.errors import InputError
-from affectkit.io.body.names import words
+from affectkit.io.body.names import is_rescaled, words
 from affectkit.io.body.options import BodyOptions
 from affectkit.signals.body.recording import Trace
 
@@ -48,9 +48,22 @@ def convert_units(
     return notes
 
 
-def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
+def skin_rank(label: str) -> tuple[bool, bool, bool]:
+    """Sorts a conductance before a resistance, and that before a channel without a unit."""
+    unit = _skin_unit(label)
+    is_unstated = unit in (None, "arbitrary")
+    return "conductance" not in words(label), is_unstated, unit in _OHMS_PER
+
+
+def _skin_unit(stated: str) -> str | None:
     named = (_UNIT_SPELLINGS.get(word, word) for word in words(stated))
     unit = next((word for word in named if word in _MICROSIEMENS_PER | _OHMS_PER), None)
+    is_conductance = "resistance" not in words(stated)
+    return unit or ("arbitrary" if is_rescaled(stated) and is_conductance else None)
+
+
+def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
+    unit = _skin_unit(stated)
     if unit == "arbitrary":
         note = "Skin measures are in the device's own unit, not in µS."
         return trace._replace(is_arbitrary=True), [note]
