@@ -275,6 +275,12 @@ def test_blinks_are_missing_where_dropouts_last_as_long(rows):
     assert any("blinks cannot be told" in note for note in notes)
 
 
+def test_short_trials_seldom_take_heavy_dropouts_for_blinks():
+    gaze = with_dropouts(simulate_gaze(150, 30, seed=1), 0.25, "empty")
+    rates = [summary(gaze.cut(onset_s, 3))["blink_rate"] for onset_s in range(0, 150, 3)]
+    assert np.isnan(rates).mean() > 0.85
+
+
 @pytest.mark.parametrize(("every", "blank"), [(2, np.nan), (2, 0), (10, np.nan)])
 def test_a_pupil_on_some_rows_only_is_a_slower_signal(tmp_path, every, blank):
     is_given = (np.arange(1000) % every == 0) & ((TIME_S < 4) | (TIME_S >= 6))

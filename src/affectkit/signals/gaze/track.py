@@ -115,8 +115,12 @@ def _beyond_dropouts(lengths: np.ndarray, size: int, timeline: Timeline) -> int:
     if per_s <= FLICKER_PER_S:
         return 0
     # A few gaps say little about their usual length, so they lean on that of independent losses.
-    independent, weight = len(brief) / (seen + 2), 10
-    goes_on = (brief.sum() - len(brief) + weight * independent) / (brief.sum() + weight)
+    # Dropouts are seldom briefer than those, so it takes many more gaps to show that they are.
+    independent = len(brief) / (seen + 2)
+    goes_on = max(
+        (brief.sum() - len(brief) + weight * independent) / (brief.sum() + weight)
+        for weight in (10, 1000)
+    )
     return 1 + int(np.ceil(np.log(MOST_FALSE_BLINKS_PER_S / per_s) / np.log(goes_on)))
 
 
