@@ -183,6 +183,51 @@ def test_an_empty_column_of_times_is_named_and_a_rate_stands_in(read):
 
 
 def test_a_sample_that_spells_a_column_number_is_no_header(read):
-    rows = (f"{4 * at},{2 if at == 50 else 500.5},{'' if at % 2 else 300}\n" for at in range(200))
+    rows = (f"{4 * at},{2 if at == 50 else 500.5},{300 if at % 3 else ''}\n" for at in range(200))
     gaze = read("".join(rows), columns={"time": 1, "x": 2, "y": 3}, position_unit="px")
     assert len(gaze.time_s) == 200
+
+
+def gaze_on_rows(is_given):
+    rows = (
+        f"{at / 200},{f'{at / 100},1' if given else ','},{3 + at / 1000}\n"
+        for at, given in enumerate(is_given)
+    )
+    return "time,x_deg,y_deg,pupil_mm\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(("every", "first"), [(2, 0), (2, 1), (2.5, 0), (8, 3)])
+def test_gaze_on_some_rows_only_is_a_slower_signal(read, every, first):
+    rows = np.arange(first, 2000, every).astype(int)
+    rows = rows[(rows < 800) | (rows >= 1200)]
+    gaze = read(gaze_on_rows(np.isin(np.arange(2000), rows)))
+    x_deg = gaze.positions["both"][:, 0]
+    assert gaze.rate_hz == pytest.approx(200 / every, rel=0.01)
+    assert np.isnan(x_deg).mean() == pytest.approx(0.2, abs=0.01)
+    assert_allclose(gaze.time_s[~np.isnan(x_deg)], rows / 200)
+    assert_allclose(gaze.pupils["both"], 3 + gaze.time_s / 5, rtol=1e-6)
+
+
+@pytest.mark.parametrize("share", [0.6, 0.8, 0.9])
+def test_gaze_that_is_lost_at_random_is_no_slower_signal(read, share):
+    gaze = read(gaze_on_rows(np.random.default_rng(0).random(2000) > share))
+    assert len(gaze.time_s) == 2000
+
+
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [("{0}", '"({}, {})"'), ("{0}", "[{} {}]"), ("{0}_x,{0}_y", "{},{}")],
+)
+def test_gaze_from_the_tobii_sdk_is_in_fractions_of_the_screen(read, names, cells):
+    points = [[0.25, 0.5], [nan, nan], [-0.125, 0.75]]
+    text = f"device_time_stamp,{names.format('left_gaze_point_on_display_area')}\n"
+    text += "".join(f"{10_000 * at},{cells.format(*xy)}\n" for at, xy in enumerate(points))
+    gaze = read(text)
+    assert (gaze.position_unit, gaze.rate_hz) == ("fraction", pytest.approx(100))
+    assert_allclose(gaze.positions["left"], points)
+
+
+def test_the_filtered_pupil_of_pro_lab_stands_in_for_those_of_the_eyes(read):
+    text = "Recording timestamp [ms],Sensor,Pupil diameter filtered\n"
+    gaze = read(text + "0,Eye Tracker,3.5\n10,Eye Tracker,3.25\n")
+    assert_allclose(gaze.pupils["both"], [3.5, 3.25])

@@ -24,7 +24,7 @@ from affectkit.io.gaze.columns import (
 )
 from affectkit.io.gaze.options import GazeOptions
 from affectkit.io.gaze.raw import RawGaze
-from affectkit.io.tables import NUMBER, SampleFile, is_missing, may_be_thousands
+from affectkit.io.tables import NUMBER, SampleFile, is_missing, may_be_thousands, to_numbers
 from affectkit.io.timestamps import (
     UNIT_SPELLINGS,
     UNITS_PER_SECOND,
@@ -58,7 +58,7 @@ PLAIN = {
     "marker": "markers? triggers? messages?",
     "event": "kind",
 }
-SIGNALS = ("x", "y", "pupil", "fixation", "event", "duration")
+SIGNALS = ("x", "y", "pair", "pupil", "fixation", "event", "duration")
 SHORTEST_USUAL_FIXATION_S, LONGEST_USUAL_EVENT_S = 0.06, 10
 TIME_UNITS = ("s", "ms", "us", "ns")
 VALID_WORDS = {"1": True, "true": True, "valid": True, "yes": True}
@@ -70,12 +70,16 @@ def _with_eye_anywhere(*parts: str) -> str:
     return " ".join("".join([*parts[:at], "<eye>", *parts[at:]]) for at in range(len(parts) + 1))
 
 
+# The name in Tobii's SDK for gaze in fractions of the screen, which it gives as a pair (x, y).
+ON_DISPLAY = "gazepointondisplayarea"
 DIRECTION = "(combined)?(gaze|eye)?(ray)?", "(direction|direct|dir|vector|forward)(normali[sz]ed)?"
 for axis in "xyz":
     point = "(gaze|eye)?(pos|position|point)?", f"{axis}(pos|coordinate)?", POSITION
     PLAIN[axis] = f"{_with_eye_anywhere(*point)} {_with_eye_anywhere(*DIRECTION, axis)}"
+    PLAIN[axis] += f" <eye>{ON_DISPLAY}{axis}"
 PUPIL_SIZE = "pupil", "(size|diameter|diam|dia)?"
 PLAIN |= {
+    "pair": f"<eye>{ON_DISPLAY}",
     "pupil": _with_eye_anywhere(*PUPIL_SIZE, f"(value)?{PUPIL}"),
     "pupil_valid": _with_eye_anywhere(*PUPIL_SIZE, "(is)?valid"),
     "gaze_valid": _with_eye_anywhere("gaze(ray|point|direction)?", "(is)?valid"),
@@ -109,6 +113,8 @@ def find_roles(names: Sequence[str], path: Path, options: GazeOptions, notes: li
     if settled & {"x", "y"}:  # a z may belong to other columns than the named ones
         roles = {role: name for role, name in roles.items() if not role.endswith("z")}
     roles |= stated
+    if any(role.split("_")[-1] in ("x", "y") for role in roles):
+        roles = {role: name for role, name in roles.items() if not role.endswith("pair")}
     if not any(role.endswith(SIGNALS) for role in roles):
         raise InputError(
             f"{path}: this is no known eye tracker's export, and none of its columns "
@@ -127,6 +133,8 @@ def named_unit(name: str, quantity: str) -> str | None:
     >>> named_unit("Pupil (mm)", "pupil"), named_unit("x_deg_left", "position")
     ('mm', 'deg')
     """
+    if quantity == "position" and ON_DISPLAY in column_key(name):
+        return "fraction"
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("°", " deg").replace("²", "2")
     words = [column_key(word) for word in re.split(r"[\W_]+", spaced)]
     for unit, pattern in UNIT_WORDS[quantity].items():
@@ -140,9 +148,10 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
     file = _numbered_if_headless(file)
     roles = find_roles(file.columns, file.path, options, notes)
     has_dates = "time" in roles and "duration" not in roles and holds_dates(file, roles["time"])
-    flags = ["valid", "closed"]
-    columns, table_notes = load(file, roles, [*flags, "time"] if has_dates else flags)
+    text = ["valid", "closed", "pair"]
+    columns, table_notes = load(file, roles, [*text, "time"] if has_dates else text)
     notes += table_notes
+    _split_pairs(columns, roles, file.path)
     for role in roles:
         if role.endswith("valid"):
             columns[role] = _flags(columns[role], columns["line"], roles[role], file.path)
@@ -165,6 +174,18 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
         return raw
     _add_time(columns, roles, file.path, options, notes)
     return from_labelled_samples(columns, roles, file.path, options, notes)
+
+
+def _split_pairs(columns: Columns, roles: Roles, path: Path) -> None:
+    """Turn each column of cells such as `(0.3, 0.6)` into an x and a y."""
+    for role in [role for role in roles if role.endswith("pair")]:
+        name = roles.pop(role)
+        cells = pd.Series(columns.pop(role), columns["line"], dtype=str)
+        parts = cells.str.strip("()[] ").str.split(r"\s*,\s*|\s+", n=1, regex=True)
+        for at, axis in enumerate("xy"):
+            own = role.replace("pair", axis)
+            numbers = to_numbers(parts.str[at].fillna("").astype(str).rename(name), path)
+            roles[own], columns[own] = name, np.asarray(numbers)
 
 
 def from_labelled_samples(

@@ -37,7 +37,7 @@ BLINK_NOTE = "What the device measured during its own blinks counts as lost."
 FROZEN_NOTE = "Where the tracker only repeats its last value, the eye counts as lost."
 # Between these lengths, a repeated value may be sound or frozen. A pupil rests longer than gaze.
 GAZE_HOLD_S, PUPIL_HOLD_S = (0.1, 10), (0.5, 60)
-SLOWEST_PUPIL_S = 0.26
+SLOWEST_STEP_S = 0.26
 
 LONGEST_GAP_S = 24 * 3600
 GAP_STEPS = 5
@@ -76,11 +76,14 @@ class RawGaze:
     def sort(self) -> None:
         """Sort the samples by time, and drop those with a missing or repeated stamp."""
         rows, notes = _in_order(self.time_s, self.path, self.lines)
+        self.keep(rows)
+        self.notes += notes
+
+    def keep(self, rows: np.ndarray | slice) -> None:
         self.time_s = self.time_s[rows]
         self.lines = None if self.lines is None else self.lines[rows]
         self.positions = {eye: values[rows] for eye, values in self.positions.items()}
         self.pupils = {eye: values[rows] for eye, values in self.pupils.items()}
-        self.notes += notes
 
     def add(self, other: "RawGaze") -> None:
         """Merge another part of the recording, interpolating its samples to these time stamps."""
@@ -120,6 +123,7 @@ def to_gaze(raw: RawGaze, options: GazeOptions) -> Gaze:
             setattr(raw, name, stated)
     _blank_lost(raw, options.lost)
     _fill_slower_pupils(raw)
+    _thin_to_slower_gaze(raw)
     if events is not None:
         _blank_blinks(raw, events)
     period_s = usual_step(raw.time_s)
@@ -225,20 +229,49 @@ def _is_code(values: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
     return np.isin(values, codes) if codes else np.zeros(len(values), bool)
 
 
+def _are_apart(rows: np.ndarray, n_rows: int) -> bool:
+    return SUSTAINED_STEPS < len(rows) < 0.7 * n_rows and (np.diff(rows) == 1).mean() <= 0.25
+
+
 def _fill_slower_pupils(raw: RawGaze) -> None:
     """A pupil that is seldom given in two rows running is a slower signal, not a lost one."""
     for eye, sizes in raw.pupils.items():
         rows = np.flatnonzero(~np.isnan(sizes))
-        if not SUSTAINED_STEPS < len(rows) < 0.7 * len(sizes) or (np.diff(rows) == 1).mean() > 0.25:
+        if not _are_apart(rows, len(sizes)):
             continue
         steps_s = np.diff(raw.time_s[rows])
         period_s = np.quantile(steps_s, 0.3)
-        if period_s <= SLOWEST_PUPIL_S:
+        if period_s <= SLOWEST_STEP_S:
             is_usual = steps_s < 1.75 * period_s
             between = cover(rows[:-1][is_usual], rows[1:][is_usual], len(sizes))
             filled = np.interp(raw.time_s, raw.time_s[rows], sizes[rows])
             raw.pupils[eye] = np.where(between, filled, sizes)
             raw.notes.append("The pupil has a lower rate than the rows, and was interpolated.")
+
+
+def _thin_to_slower_gaze(raw: RawGaze) -> None:
+    """Keep the rows of a gaze that is slower than they are, and as many where it is lost.
+
+    Interpolated gaze would pass for that of a faster tracker, with saccades that are too slow.
+    """
+    if not raw.positions:
+        return
+    rows = np.flatnonzero(~reduce(and_, (np.isnan(xy[:, 0]) for xy in raw.positions.values())))
+    if not _are_apart(rows, len(raw.time_s)):
+        return
+    steps = np.diff(rows)
+    # Gaze that is mostly lost leaves lone samples too, but at no steady pace.
+    is_usual = np.abs(steps - median(steps)) <= 1
+    if is_usual.mean() < 0.8 or median(np.diff(raw.time_s[rows])) > SLOWEST_STEP_S:
+        return
+    stride = steps[is_usual].mean()
+    slots = np.append(0, np.rint(steps / stride).clip(min=1).cumsum())
+    before = np.arange(rows[0] - stride, -0.5, -stride)
+    after = np.arange(rows[-1] + stride, len(raw.time_s) - 0.5, stride)
+    kept = np.concatenate([before, np.interp(np.arange(slots[-1] + 1), slots, rows), after])
+    # The first row stays, since the trials' onsets count from it.
+    raw.keep(np.union1d(0, np.rint(kept).astype(int)))
+    raw.notes.append("Gaze has a lower rate than the rows, so only the rows at its rate are used.")
 
 
 def _blank_blinks(raw: RawGaze, events: Events) -> None:

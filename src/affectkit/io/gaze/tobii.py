@@ -118,6 +118,8 @@ def _roles(file: SampleFile, options: GazeOptions) -> Roles:
         roles |= match_columns(file.columns, ON_MEDIA) or match_columns(
             file.columns, FIXATION_POINT
         )
+    if not any(role.endswith("pupil") for role in roles):
+        roles |= match_columns(file.columns, {"pupil": "pupildiameterfiltered(mm)?"})
     for name, details in MESSAGES.items():
         roles |= match_columns(file.columns, {f"{name}_message": name, f"{name}_detail": details})
     return roles | configured_roles(options)
