@@ -231,3 +231,18 @@ def test_the_filtered_pupil_of_pro_lab_stands_in_for_those_of_the_eyes(read):
     text = "Recording timestamp [ms],Sensor,Pupil diameter filtered\n"
     gaze = read(text + "0,Eye Tracker,3.5\n10,Eye Tracker,3.25\n")
     assert_allclose(gaze.pupils["both"], [3.5, 3.25])
+
+
+def psychopy_table(x, y):
+    return (
+        "Recording resolution:\t1920 x 1080\nEvent recording mode:\tSeparated\n\nSession Start\n"
+        "TimeStamp\tGazePointXLeft\tGazePointYLeft\tPupilLeft\tValidityLeft\n"
+        f"0.0\t{x}\t{y}\t3.5\t1\n16.7\tnan\tnan\tnan\t0\n"
+    )
+
+
+def test_psychopy_counts_tobii_gaze_from_the_centre_in_its_own_unit(read):
+    assert_allclose(read(psychopy_table(-300, 100)).positions["left"], [[660, 440], [nan, nan]])
+    with pytest.raises(InputError, match='position_unit = "deg"'):
+        read(psychopy_table(-5, 2))
+    assert_allclose(read(psychopy_table(-5, 2), position_unit="deg").positions["left"][0], [-5, -2])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from affectkit.errors import InputError
 from affectkit.io.gaze.columns import (
     PREFIX_OF_EYE,
     Columns,
@@ -68,6 +69,7 @@ MESSAGES = {
     "mouseevent": "",
 }
 TEXT = ("validity", "sensor", "stimulus", "resolution", "message", "detail")
+WIDEST_ANGLE_DEG = 90
 
 
 def recognises(file: SampleFile) -> bool:
@@ -107,7 +109,21 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
         notes.append("Gaze counts from the corner of the stimulus: the export has no other.")
     else:
         raw.screen = _screen(file, columns, raw)
+    if preamble_value(file.preamble, "Event recording mode"):
+        _set_psychopy_axes(raw, options)
     return raw
+
+
+def _set_psychopy_axes(raw: RawGaze, options: GazeOptions) -> None:
+    """psychopy_tobii_controller borrows Studio's names, but has the axes and unit of its window."""
+    raw.centred = raw.y_up = True
+    sizes = np.abs(np.concatenate([[], *(xy[np.isfinite(xy)] for xy in raw.positions.values())]))
+    if len(sizes) and not options.position_unit and (sizes > WIDEST_ANGLE_DEG).mean() < 0.01:
+        raise InputError(
+            f"{raw.path}: gaze is in the unit of PsychoPy's window, which the file does not state. "
+            'Give position_unit = "deg" or "px" under [gaze] in study.toml; convert other units to '
+            "pixels from the centre first."
+        )
 
 
 def _roles(file: SampleFile, options: GazeOptions) -> Roles:
