@@ -255,6 +255,15 @@ def test_opensignals_counts_become_units_and_lost_rows_stay_gaps(tmp_path):
     assert "breath" in read_body(tmp_path / "a.txt", BodyOptions(breath="A3")).traces
 
 
+def test_a_raw_port_that_is_named_as_skin_has_the_gain_of_that_sensor(tmp_path):
+    path, text = tmp_path / "a.txt", opensignals_text({"RAW": np.full(100, 256)})
+    path.write_text(text)
+    skin = read_body(path, BodyOptions(skin="A1")).traces["skin"]
+    assert (skin.samples[0], skin.is_arbitrary) == (approx(256 / 1024 * 3.3 / 0.132), False)
+    path.write_text(text.replace("bitalino_rev", "bitalino"))
+    assert read_body(path, BodyOptions(skin="A1")).traces["skin"].is_arbitrary
+
+
 def test_wfdb(tmp_path):
     ecg = beating("ecg", BEATS_S, 250)
     signals = np.c_[ecg, ecg / 100 + 5, ecg + 90]

@@ -43,7 +43,9 @@ def read_opensignals(text: str, path: Path, options: BodyOptions) -> Body:
     first, rate_hz = devices[0], float(devices[0]["sampling rate"])
     if len(rows) and "0 nSeq" in rows:
         rows = _with_lost_rows(rows, rows["0 nSeq"].to_numpy())
-    channels = [one for at, device in enumerate(devices) for one in _channels(device, at, rows)]
+    channels = [
+        one for at, device in enumerate(devices) for one in _channels(device, at, rows, options)
+    ]
     body = gather(_by_port(channels, options), options)
     markers = [
         marker._replace(label=name)
@@ -73,7 +75,9 @@ def _with_lost_rows(rows: pd.DataFrame, counter: np.ndarray) -> pd.DataFrame:
     return rows.set_axis(slots).reindex(range(slots[-1] + 1))
 
 
-def _channels(device: Mapping[str, Any], number: int, rows: pd.DataFrame) -> Iterator[Channel]:
+def _channels(
+    device: Mapping[str, Any], number: int, rows: pd.DataFrame, options: BodyOptions
+) -> Iterator[Channel]:
     count, axes = len(device["sensor"]), iter("xyz")
     # The analogue channels are the last columns; only some devices list the others' resolution.
     ports, bits = device["column"][-count:], device["resolution"][-count:]
@@ -84,7 +88,13 @@ def _channels(device: Mapping[str, Any], number: int, rows: pd.DataFrame) -> Ite
         values = rows[f"{number} {port}"].to_numpy()
         unit = {"EDA": "uS", "ACC": "g"}.get(word, "")
         if not device.get("convertedValues"):
-            values = _in_units(word, device["device"], values / 2**own_bits)
+            # A port whose sensor was never chosen is "RAW", and only study.toml tells what it is.
+            is_named = (options.skin or "").upper() in (port.upper(), f"{port.upper()} RAW")
+            is_skin = is_named and sensor.upper() == "RAW" and not options.skin_unit
+            if is_skin:
+                # Early boards of two generations share this name, and their sensors' gains differ.
+                unit = "arbitrary" if device["device"] == "bitalino" else "uS"
+            values = _in_units("EDA" if is_skin else word, device["device"], values / 2**own_bits)
         name = {"NTC": "TEMP", "ACC": f"ACC {next(axes, '')}" if word == "ACC" else ""}.get(word)
         label = f"{port} {name or word or sensor}"
         yield Channel(label, unit, float(device["sampling rate"]), partial(np.asarray, values))
