@@ -74,6 +74,21 @@ def test_no_job_is_lost_with_a_process(joined):
         assert list(Workers(2).map(work, range(50), "")) == list(range(50))
 
 
+def loaded(module):
+    return os.getpid(), module in sys.modules
+
+
+def test_an_idle_process_imports_what_a_later_call_needs():
+    with standby.standing_by(1, "numpy", "wave"):
+        for _ in range(100):
+            if (found := standby.elsewhere(loaded, "wave"))[1]:
+                break
+            time.sleep(3 * standby.IDLE_S)
+        assert found == (standby._standing[0].process.pid, True)
+        assert standby.elsewhere(dies_elsewhere, os.getpid(), 7) == 7
+    assert standby.elsewhere(loaded, "numpy") == (os.getpid(), True)
+
+
 def bulky(shared, job):
     if job == 40:
         raise InputError("Wrong.")

@@ -13,7 +13,7 @@ from affectkit.cli.terminal import console, print_notes, print_table
 from affectkit.errors import install_line
 
 
-@o.shared(k.EvaluateKeywords)
+@o.shared(k.EvaluateKeywords, loads=o.TO_REPORT)
 def evaluate(
     study: Annotated[
         list[Path], typer.Argument(help="A table of trials, or its folder. Several are pooled.")
@@ -28,7 +28,7 @@ def evaluate(
     print_results(ak.evaluate(study, target, model, out, test, **options), out)
 
 
-@o.shared(k.ExplainKeywords)
+@o.shared(k.ExplainKeywords, loads=o.TO_REPORT)
 def explain(
     study: o.Study,
     target: o.Targets,

@@ -13,6 +13,8 @@ from affectkit.keywords import COMPUTING, About, described, flag_of
 
 # Says that the command is the whole program, and not called from another one.
 OWN_PROCESS = "own process"
+TO_EXTRACT = ("affectkit.features.extraction",)
+TO_REPORT = ("affectkit.evaluation.evaluate", "affectkit.report.page")
 
 Study = Annotated[Path, Argument(help="A table of trials, or its folder.", show_default=False)]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` saved.")]
@@ -29,8 +31,13 @@ Factory = Annotated[
 ]
 
 
-def shared(*groups: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the keywords of these groups. It gets those that were typed as `**options`."""
+def shared(
+    *groups: Any, loads: Sequence[str] = TO_EXTRACT
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the keywords of these groups. It gets those that were typed as `**options`.
+
+    `loads` are the modules that its standby processes import.
+    """
     keywords = {name: one for group in groups for name, one in described(group).items()}
     progress = {"progress": progress_bar} if keywords.pop("progress", None) else {}
     if "cache" in keywords:
@@ -42,7 +49,7 @@ def shared(*groups: Any) -> Callable[[Callable[..., None]], Callable[..., None]]
             if typed.pop("no_cache", False):
                 typed["cache"] = False
             if context.obj == OWN_PROCESS and "jobs" in keywords and "cluster" not in typed:
-                context.with_resource(_standby(typed.get("jobs")))
+                context.with_resource(_standby(typed.get("jobs"), loads))
             command(**arguments, **typed, **progress)
 
         *own, _ = signature(command).parameters.values()
@@ -58,12 +65,12 @@ def shared(*groups: Any) -> Callable[[Callable[..., None]], Callable[..., None]]
     return decorate
 
 
-def _standby(jobs: int | None) -> AbstractContextManager[None]:
+def _standby(jobs: int | None, modules: Sequence[str]) -> AbstractContextManager[None]:
     """Start processes now, so that they load their libraries while this one does."""
     from affectkit.workers import Workers
     from affectkit.workers.standby import standing_by
 
-    return standing_by(Workers(jobs).count - 1, "affectkit.features.extraction")
+    return standing_by(Workers(jobs).count - 1, *modules)
 
 
 def _option(name: str, kind: Any, about: About) -> Any:

@@ -9,6 +9,7 @@ import pandas as pd
 from affectkit.evaluation.results import Results, flat_header
 from affectkit.io.ledger import made_by
 from affectkit.io.output import Content, has_columns, has_signature, refuse_overwrite, write_files
+from affectkit.workers.standby import elsewhere
 
 COMMAND = "evaluate"
 IS_PREDICTIONS = has_columns("target", "model", "fold", "predicted")
@@ -44,6 +45,12 @@ def guard_results(folder: Path, names: Iterable[str] = ()) -> list[Path]:
 
 
 def write_results(results: Results, folder: Path) -> None:
+    files = elsewhere(_contents, results)
+    stale = guard_results(folder, files.keys() - {f"{FIGURES}/{FIGURE_LIST}"})
+    write_files({folder / name: content for name, content in files.items()}, stale, COMMAND)
+
+
+def _contents(results: Results) -> dict[str, Content]:
     from affectkit.report.page import charts, render_page, sections
     from affectkit.report.plots import as_svg
 
@@ -59,9 +66,7 @@ def write_results(results: Results, folder: Path) -> None:
     for chart in charts(outline):
         files[f"{FIGURES}/{chart.name}.svg"] = images[chart.name]
         files[f"{FIGURES}/{chart.name}.csv"] = tidy(chart.data)
-    stale = guard_results(folder, files)
-    files[f"{FIGURES}/{FIGURE_LIST}"] = "\n".join(images)
-    write_files({folder / name: content for name, content in files.items()}, stale, COMMAND)
+    return files | {f"{FIGURES}/{FIGURE_LIST}": "\n".join(images)}
 
 
 def tidy(data: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from affectkit.workers.process import end_with, one_blas_thread, run_job
@@ -23,6 +23,10 @@ from affectkit.workers.process import end_with, one_blas_thread, run_job
 MOST_PROCESSES, MOST_SHARED_BYTES = 3, 50e6
 # A trip to a process takes a millisecond, so many short jobs travel together.
 LARGEST_BATCH, FEWEST_BATCHES = 8, 40
+# A shorter pause is only the step from one kind of job to the next.
+IDLE_S = 0.1
+
+Result = TypeVar("Result")
 
 _standing: list["Standby"] = []
 _held: dict[str, Callable] = {}
@@ -31,10 +35,10 @@ _held: dict[str, Callable] = {}
 class Standby:
     """One process at the end of a pipe. An executor could hang when its process is ended early."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, modules: Sequence[str]) -> None:
         context, self._lock = multiprocessing.get_context("spawn"), Lock()
         self._pipe, theirs = context.Pipe()
-        arguments = theirs, module, os.getpid(), gc.get_threshold()
+        arguments = theirs, modules, os.getpid(), gc.get_threshold()
         self.process = context.Process(target=_serve, args=arguments, daemon=True)
         with theirs:
             self.process.start()
@@ -47,15 +51,16 @@ class Standby:
 
 
 @contextmanager
-def standing_by(count: int, module: str) -> Iterator[None]:
-    """Start up to `count` processes, which import `module`. Only the command line may call this.
+def standing_by(count: int, *modules: str) -> Iterator[None]:
+    """Start up to `count` processes. Only the command line may call this.
 
+    They import the first of the `modules` at once, and the others whenever they are idle.
     Python runs the main script anew in each, and they know nothing that a script has set up.
     """
     # They inherit this, so that Ctrl-C reaches the command alone.
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError):  # Where a machine allows no more processes, threads do all the work.
-        _standing.extend(Standby(module) for _ in range(min(count, MOST_PROCESSES)))
+        _standing.extend(Standby(modules) for _ in range(min(count, MOST_PROCESSES)))
     signal.signal(signal.SIGINT, on_interrupt)
     try:
         yield
@@ -67,6 +72,11 @@ def dismiss() -> None:
     """End the processes, as when other work needs their memory."""
     while _standing:
         _standing.pop().process.kill()
+
+
+def elsewhere(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Call it in a process that has had time to import its libraries, or else in place."""
+    return (_standing and _standing[0].call(function, *arguments)) or function(*arguments)
 
 
 def in_batches(work: Callable, jobs: Sequence[Any]) -> tuple[Callable, list[Sequence[Any]]]:
@@ -105,12 +115,15 @@ def _packed(work: Callable) -> bytes | None:
     return None
 
 
-def _serve(pipe: Any, module: str, parent: int, thresholds: tuple[int, ...]) -> None:
+def _serve(pipe: Any, modules: Sequence[str], parent: int, thresholds: tuple[int, ...]) -> None:
     end_with(parent)
     gc.set_threshold(*thresholds)
-    import_module(module)
+    first, *later = modules
+    import_module(first)
     with suppress(EOFError, OSError):  # The command has ended.
         while True:
+            while later and not pipe.poll(IDLE_S):
+                import_module(later.pop(0))
             message, result = pipe.recv_bytes(), None
             with suppress(Exception):
                 function, arguments = pickle.loads(message)
