@@ -204,6 +204,22 @@ def test_a_date_that_several_people_share_is_no_sittings(tmp_path):
     assert errors_s(tmp_path, trials, eeg="eeg.edf", people=["a", "b"]) == approx([0, 0])
 
 
+@OTHERS
+def test_the_dates_of_an_export_are_no_sittings(tmp_path, other):
+    trials = [((NINE_S + 9 * DAY_S + at, 60, 45), (NINE_S + 600 * at, 60, 45)) for at in range(3)]
+    assert errors_s(tmp_path, trials, other, "eeg.edf") == approx([0] * 3, abs=0.01)
+
+
+def test_no_time_zone_is_asked_for_files_that_lie_days_apart(tmp_path):
+    eeg = write(tmp_path / "a.edf", "eeg", NINE_S + 9 * DAY_S, 60, 45)
+    gaze = write(tmp_path / "a.csv", "gaze", NINE_S, 60, 45)
+    table = pd.DataFrame({"subject": ["p"], "eeg": eeg, "gaze": gaze})
+    with pytest.raises(ak.InputError, match=r"same sitting.*stream_starts_s = \{gaze = 0\}"):
+        ak.read_study(table)
+    study = ak.read_study(table, {"markers": {"stream_starts_s": {"gaze": 0}}})
+    assert study.spans("gaze")[0] == approx([0])
+
+
 def test_a_sittings_date_does_not_line_up_files_that_were_cut_to_other_lengths(tmp_path):
     trials = [((NINE_S, 60, 45), (NINE_S + 30, 50, 40))] * 2
     with pytest.raises(ak.InputError, match=r"the same date.*stream_starts_s"):

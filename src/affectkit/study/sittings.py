@@ -104,12 +104,17 @@ class Sittings:
         return self._leads_s[sources]
 
     def _has_a_placeholder(self, pair: Pair) -> bool:
-        """Whether a header dates two people's files alike, as anonymising or exporting does."""
+        """Whether a header's date overlaps another file's, as after anonymising or exporting.
+
+        One person's files may have their sitting's date, or be cut with a little overlap.
+        """
+        own = self._person(pair)
         return any(
-            abs((other[name].clock_s or 0) - (one.clock_s or 0)) < one.duration_s
+            (apart_s := abs((other[name].clock_s or 0) - (one.clock_s or 0))) < one.duration_s
+            and (person != own or 0 < apart_s < one.duration_s / 2)
             for name, one in pair.items()
             if has_date_field(one.source.path)
-            for person in self._by_person.keys() - {self._person(pair)}
+            for person in self._by_person
             for other in self._read([name], person)
         )
 

@@ -69,7 +69,9 @@ def in_one_zone(streams: Mapping[str, Outline], config: Config) -> list[Outline]
             for one, is_local in zip(streams.values(), are_local, strict=True)
         ]
     first_s, second_s = (one.clock_s or 0.0 for one in streams.values())
-    if (apart_s := abs(first_s - second_s)) > SAME_ZONE_S and len(set(are_local)) > 1:
+    apart_s, longer_s = abs(first_s - second_s), max(one.duration_s for one in streams.values())
+    # Files that lie farther apart overlap in no zone, and are refused for that.
+    if SAME_ZONE_S < apart_s <= _FARTHEST_ZONE_S + longer_s and len(set(are_local)) > 1:
         raise InputError(
             f"By their time stamps they start {apart_s:.6g} s apart, but only one states its "
             "time zone. Give the other's under [body] in study.toml, such as time_zone = "
