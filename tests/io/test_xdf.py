@@ -54,3 +54,42 @@ def test_a_cut_off_file_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match="cut off"):
         read_eeg(path)
+
+
+EVENTS = [(1.0, "1"), (2.5, "2"), (4.0, "1")]
+SENT = ("task", "Markers", 0, ["marker"], [50 + at_s for at_s, _ in EVENTS], ["1", "2", "1"])
+PORT = np.zeros((500, 1))
+for at_s, code in EVENTS:
+    PORT[round(at_s * 100) :][:5] = int(code)
+
+
+def events_of(path, *streams):
+    markers = read_eeg(write_xdf(path / "a.xdf", *streams)).markers
+    return [(round(one.time_s, 3), one.label) for one in markers]
+
+
+def test_a_marker_stream_that_was_recorded_twice_counts_once(tmp_path):
+    again = (*SENT[:4], [51.001, 52.501, 53.0], ["1", "2", "2"])
+    assert events_of(tmp_path, amplifier(), SENT, again) == sorted([*EVENTS, (3.0, "2")])
+
+
+def test_an_event_that_came_by_cable_and_network_counts_once(tmp_path):
+    samples = np.hstack([np.ones((500, 1)), np.roll(PORT, 3)])
+    wired = ("amp", "EEG", 100, ["C3", "TRIGGER"], 50 + np.arange(500) / 100, samples)
+    assert events_of(tmp_path, wired, SENT) == EVENTS
+
+
+def test_markers_of_one_stream_may_follow_each_other_closely(tmp_path):
+    quick = (*SENT[:4], [51.0, 51.05], ["1", "1"])
+    assert events_of(tmp_path, amplifier(), quick) == [(1.0, "1"), (1.05, "1")]
+
+
+def test_a_marker_stream_may_declare_a_rate_that_it_does_not_keep(tmp_path):
+    codes = ("task", "Markers", 10_000, ["code"], SENT[4], [[1], [2], [1]])
+    assert events_of(tmp_path, amplifier(), codes) == EVENTS
+
+
+@pytest.mark.parametrize("declared_hz", [0, 100])
+def test_a_stream_that_samples_a_port_has_a_marker_for_each_pulse(tmp_path, declared_hz):
+    port = ("port", "Markers", declared_hz, ["code"], 50 + np.arange(500) / 100, PORT)
+    assert events_of(tmp_path, amplifier(), port) == EVENTS

@@ -1,6 +1,7 @@
 """Markers from a column or trigger channel that holds a code for every sample."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from affectkit.io.tables import is_missing
 from affectkit.signals.recording import Marker
 
 PULSE_S = 0.25  # A code that is held for longer is a state, such as a block of trials.
+_ROUTES_S = 0.1  # How far apart one event may arrive by cable and over the network.
 _SETTLING_S, _SETTLING_SAMPLES = 0.002, 2  # How far apart the bits of one code may arrive.
 _LOW_BYTE = 0xFF  # Stimuli and responses usually have a byte each.
 
@@ -36,6 +38,23 @@ def marker_runs(cells: pd.Series) -> list[tuple[int, int, str]]:
     edges = np.flatnonzero(np.diff(codes, prepend=-1, append=-1)).tolist()
     runs = zip(edges, edges[1:], names[codes[edges[:-1]]], strict=False)
     return [(start, stop, label) for start, stop, label in runs if label]
+
+
+def new_markers(
+    found: Iterable[Marker], known: Iterable[Marker], within_s: float = _ROUTES_S
+) -> list[Marker]:
+    """Leave out the events that another source has recorded already, which would count twice.
+
+    >>> new_markers([Marker(5.02, "go"), Marker(9, "go")], known=[Marker(5, "go")])
+    [Marker(time_s=9, label='go', duration_s=0.0)]
+    """
+    keys = sorted((one.label, one.time_s) for one in known)
+    return [
+        one
+        for one in found
+        if bisect_left(keys, (one.label, one.time_s - within_s))
+        == bisect_left(keys, (one.label, one.time_s + within_s))
+    ]
 
 
 def trigger_markers(codes: np.ndarray, rate_hz: float, mask: int | None = None) -> list[Marker]:

@@ -12,12 +12,14 @@ import numpy as np
 import pyxdf
 
 from affectkit.errors import InputError, listed, suggest
+from affectkit.io.markers import new_markers, trigger_events
 from affectkit.signals.recording import Marker
 
 # pyxdf logs warnings even for good files, and Python prints them unless there is a handler.
 logging.getLogger("pyxdf").addHandler(logging.NullHandler())
 
 _SHORTEST_LIFE_S = 0.5  # A device that sent less never ran.
+_SLOWEST_TRIGGER_HZ = 20  # A stream that keeps up this rate sends its state, not its events.
 _SAMPLES_CHUNK = b"\3\0"
 
 
@@ -129,19 +131,29 @@ def pick_stream(streams: Sequence[Stream], kinds: Sequence[str], name: str | Non
 
 def stream_markers(streams: Sequence[Stream], start_s: float = 0.0) -> tuple[Marker, ...]:
     """The events of all marker streams, in order, timed from `start_s` on the recorder's clock."""
-    return tuple(
-        sorted(
-            Marker(float(time_s - start_s), row[0] if isinstance(row[0], str) else f"{row[0]:.12g}")
-            for stream in streams
-            if stream.holds_markers
-            for time_s, row in zip(stream.times_s, stream.values, strict=True)
-        )
-    )
+    markers: list[Marker] = []
+    for stream in (one for one in streams if one.holds_markers):
+        markers += new_markers(_events(stream), markers)
+    return tuple(sorted(one._replace(time_s=one.time_s - start_s) for one in markers))
+
+
+def _events(stream: Stream) -> list[Marker]:
+    """Each sample is an event, unless the stream samples a port as a trigger channel does."""
+    times_s, values = stream.times_s.tolist(), stream.values[:, 0]
+    if values.dtype == object:
+        return [Marker(at_s, text) for at_s, text in zip(times_s, values, strict=True) if text]
+    span_s = times_s[-1] - times_s[0]
+    rate_hz = len(times_s) / span_s if span_s > _SHORTEST_LIFE_S else 0.0
+    if rate_hz > _SLOWEST_TRIGGER_HZ and np.mean(values[1:] == values[:-1]) > 0.5:
+        runs = trigger_events(values, rate_hz)
+        return [Marker(times_s[run.start], str(run.code), run.length / rate_hz) for run in runs]
+    return [Marker(at_s, f"{code:.12g}") for at_s, code in zip(times_s, values, strict=True)]
 
 
 def _holds_markers(kind: str, rate_hz: float, is_text: bool) -> bool:
-    is_named_so = any(word in kind.lower() for word in ("marker", "event", "trigger"))
-    return is_text or (is_named_so and rate_hz == 0)
+    """Scripts often declare a rate for their markers, so a plain type counts with any rate."""
+    named_so = re.fullmatch if rate_hz else re.search
+    return is_text or bool(named_so(r"(?i)(?:marker|event|trigger)s?", kind))
 
 
 def _rejoined(streams: list[Stream]) -> list[Stream]:

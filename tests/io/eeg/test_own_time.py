@@ -334,3 +334,14 @@ def test_a_paused_egi_recording_has_a_gap_and_each_event_once(tmp_path, monkeypa
     eeg = read_eeg(tmp_path / "a.mff")
     assert eeg.segments.tolist() == [[0, 1000], [1400, 4000]]
     assert [(round(one.time_s, 3), one.label) for one in eeg.markers] == [(2, "DIN1"), (9, "DIN1")]
+
+
+def test_annotations_of_single_channels_survive_an_export_to_edf(tmp_path):
+    raw = mne.io.RawArray(CALM * 1e-6, mne.create_info(NAMES, RATE_HZ, "eeg"), verbose="error")
+    raw.set_annotations(
+        mne.Annotations([2, 9], [3, 4], ["BAD_pop", "go"], ch_names=[["F4"], NAMES])
+    )
+    raw.export(tmp_path / "a.edf", verbose="error")
+    eeg = read_eeg(tmp_path / "a.edf")
+    assert eeg.markers == ((9, "go", 4),)
+    assert np.isnan(eeg.samples_uv).sum(axis=1).tolist() == [0, 3 * RATE_HZ]

@@ -10,8 +10,10 @@ import numpy as np
 from affectkit.io.eeg.channels import Channel, sort_channels
 from affectkit.io.eeg.edf_records import Records, Signal, paused_timeline
 from affectkit.io.eeg.housekeeping import TRIGGER_BITS, biosemi_marks
+from affectkit.io.eeg.marks import split_marks
 from affectkit.io.eeg.options import EEGOptions
 from affectkit.io.eeg.raw import RawEEG
+from affectkit.signals.recording import Marker
 
 VALUES_AT_ONCE = 2**17
 
@@ -55,8 +57,26 @@ def open_edf(path: Path, options: EEGOptions) -> RawEEG:
         raw = RawEEG.on_timeline(paused, channels, column)
         if status:
             bits = bits[np.searchsorted(paused.slots, np.arange(paused.n_slots))]
+    markers, channel_marks = _by_channel(markers, {one.label for one in signals}, options)
     markers += biosemi_marks(bits, rate_hz) if status else []
-    return replace(raw, markers=markers, clock_s=file.clock_s(starts_s), is_local=True)
+    raw = replace(raw, markers=markers, channel_marks=channel_marks)
+    return replace(raw, clock_s=file.clock_s(starts_s), is_local=True)
+
+
+def _by_channel(
+    annotations: list[Marker], labels: set[str], options: EEGOptions
+) -> tuple[list[Marker], dict[str, list[Marker]]]:
+    """EDF+ writes an annotation of some channels once for each, as in `blink@@Fp1`."""
+    markers, events, channel_marks = [], [], dict[str, list[Marker]]()
+    for one in annotations:
+        text, sign, channel = one.label.rpartition("@@")
+        if not sign or channel not in labels:
+            markers.append(one)
+        elif split_marks([one := one._replace(label=text)], options.not_marks)[1]:
+            channel_marks.setdefault(channel, []).append(one)
+        else:
+            events.append(one)
+    return [*markers, *dict.fromkeys(events)], channel_marks
 
 
 def _at_one_rate(signals: list[Signal], options: EEGOptions) -> tuple[list[Channel], float]:

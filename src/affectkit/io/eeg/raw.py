@@ -12,7 +12,7 @@ from affectkit.io.eeg.housekeeping import reported_markers, reporting_channels
 from affectkit.io.eeg.marks import blank, is_break, sample_at, split_marks
 from affectkit.io.eeg.options import EEGOptions, microvolts_per
 from affectkit.io.eeg.timing import at_places, wandering_times
-from affectkit.io.markers import trigger_markers
+from affectkit.io.markers import new_markers, trigger_markers
 from affectkit.signals.eeg.arrays import median
 from affectkit.signals.eeg.recording import EEG
 from affectkit.signals.recording import Marker, detailed
@@ -139,10 +139,11 @@ class RawEEG:
         breaks_s, mark_notes = self._follow(marks, voltages, eeg + eog)
         mark_notes += _blank_zero_fill(voltages)
         unit_notes = _scale(voltages, [channels[row] for row in eeg + eog], self.rate_hz, options)
+        triggered: list[Marker] = []
         for row in codes:
-            events += self._new_events(
-                trigger_markers(row, self.rate_hz, options.trigger_mask), events
-            )
+            found = trigger_markers(row, self.rate_hz, options.trigger_mask)
+            triggered += new_markers(found, triggered, within_s=0.5 / self.rate_hz)
+        events += new_markers(triggered, events)
         labels = [channel.label for channel in self.channels]
         copies = number_copies(labels).values()
         return EEG(
@@ -211,11 +212,6 @@ class RawEEG:
         if breaks_s:
             notes.append(detailed(HAS_BREAKS, f"{len(breaks_s)} times"))
         return breaks_s, notes
-
-    def _new_events(self, found: Sequence[Marker], known: Sequence[Marker]) -> list[Marker]:
-        """A file may hold one event both as an annotation and on a trigger channel."""
-        keys = {(round(one.time_s * self.rate_hz), one.label) for one in known}
-        return [one for one in found if (round(one.time_s * self.rate_hz), one.label) not in keys]
 
 
 def _blank_zero_fill(voltages: np.ndarray) -> list[str]:
