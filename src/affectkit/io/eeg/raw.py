@@ -23,6 +23,7 @@ from affectkit.signals.timeline import Timeline
 _POSSIBLE_STEP_UV = (1e-3, 5e4)
 # Within this time, an amplifier's own noise moves a signal by more than this.
 _SWING_S, _LEAST_SWING_UV = 0.05, 0.2
+_WAVE_STEPS = 1.3  # White noise moves no farther in that time than in one step.
 NO_RATE = (
     "It gives neither a sampling rate nor time stamps. Give the rate under [eeg] in study.toml, "
     "such as rate_hz = 256, or name the column of times as `time_column`."
@@ -242,8 +243,12 @@ def _scale(
         if (gain := microvolts_per(unit) if unit else own) not in (None, 1):
             voltages[row] *= gain
     steps_uv = _changes(voltages, 1)
-    if steps_uv.size and not _POSSIBLE_STEP_UV[0] < median(steps_uv) < _POSSIBLE_STEP_UV[1]:
-        unit, step_uv = unit or channels[0].unit, median(steps_uv)
+    if not steps_uv.size:
+        return notes
+    step_uv = float(median(steps_uv))
+    is_faint = not unit and step_uv < _LEAST_SWING_UV and _is_faint(voltages, rate_hz, step_uv)
+    if is_faint or not _POSSIBLE_STEP_UV[0] < step_uv < _POSSIBLE_STEP_UV[1]:
+        unit = unit or channels[0].unit
         step = step_uv / (microvolts_per(unit) or 1)
         fitting = "V" if step < 2e-4 else "mV" if step < 0.2 else "uV" if step < 2e3 else "nV"
         raise InputError(
@@ -252,6 +257,13 @@ def _scale(
             f'study.toml, such as unit = "{fitting}".'
         )
     return notes
+
+
+def _is_faint(voltages: np.ndarray, rate_hz: float, step_uv: float) -> bool:
+    """Whether it has waves, unlike a dead input's noise, but smaller ones than EEG can have."""
+    swings_uv = _changes(voltages, round(_SWING_S * rate_hz))
+    has_waves = swings_uv.size > 0 and median(swings_uv) > _WAVE_STEPS * step_uv
+    return bool(has_waves) and _evident_unit(voltages, rate_hz) != "uV"
 
 
 def _evident_unit(voltages: np.ndarray, rate_hz: float) -> str:
