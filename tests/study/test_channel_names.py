@@ -46,6 +46,11 @@ def test_a_name_that_no_file_has_is_refused_with_the_nearest(study, setting, key
     assert set(found["de"].axes["channel"]) == {"F3", "F4", "P3"}
 
 
+def test_channels_that_are_excluded_as_a_precaution_may_be_absent(study):
+    found = ak.extract_features(study('exclude = ["Oz", "EXG*", "Status"]'), jobs=1)
+    assert set(found["de"].axes["channel"]) == {"F3", "F4", "P3", "P4"}
+
+
 def test_a_name_may_be_that_of_files_which_where_or_predict_leave_out(study):
     folder = study('exclude = ["Oz"]')
     model = ak.train(folder, "state", where="subject!=p2", jobs=1)

@@ -1,6 +1,7 @@
 """The channels that `[eeg]` names, held against all of a study's files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 from affectkit.errors import InputError, listed, suggest
 from affectkit.io.eeg import read_eeg
@@ -41,9 +42,14 @@ def refuse_unknown_channels(study: Study) -> None:
             f"{' after `rename`' if options.rename and key != 'rename' else ''}. "
             f"{suggest(name, choices)} Correct the name, or remove it."
             for (key, name), choices in unknown.items()
-            if choices
+            if choices and not _is_a_precaution(key, name, choices)
         ]:
             raise InputError("\n".join(problems))
+
+
+def _is_a_precaution(key: str, name: str, labels: Sequence[str]) -> bool:
+    """A lab may exclude channels that this cap lacks; one that resembles none of them is no slip."""
+    return key == "exclude" and not get_close_matches(name.casefold(), map(str.casefold, labels))
 
 
 def _labels_by_file(study: Study, options: EEGOptions) -> Iterator[tuple[str, ...]]:
