@@ -340,6 +340,7 @@ def test_acceleration_is_brought_to_g(tmp_path, unit, per_g, options):
         {"GSR RAW": 20, "GSR CAL (kOhms)": 250, "GSR CAL (µSiemens)": 5},
         {"GSR RAW": 35_000, "GSR CAL (kOhms)": 200},
         {"Normalized_GSR": 0.5, "GSR": 5},
+        {"EDA_z": 0.5, "EDA": 5},
     ],
 )
 def test_of_several_skin_channels_the_calibrated_one_is_read(tmp_path, channels):

@@ -48,7 +48,7 @@ def refuse_unknown_channels(study: Study) -> None:
 
 
 def _is_a_precaution(key: str, name: str, labels: Sequence[str]) -> bool:
-    """A lab may exclude channels that this cap lacks; one that resembles none of them is no slip."""
+    """A lab may exclude channels that this cap lacks. A slip would resemble one that it has."""
     return key == "exclude" and not get_close_matches(name.casefold(), map(str.casefold, labels))
 
 

@@ -18,7 +18,7 @@ DISTINCT_NAMES = ("eda", "gsr", "ecg", "ppg", "bvp", "respiration")
 _OTHER_WORDS = {"rate", "bpm", "hr", "range", "quality", "peaks", "phasic", "tonic", "status"}
 _OTHER_WORDS |= {"differentiated", "uncal", "ambient", "room", "bmp", "time", "timestamp"}
 _OTHER_WORDS |= {"ibi", "rr", "interval"}
-_RESCALED = re.compile(r"norm|(normali|standardi)[sz]ed|zscored?|minmax")
+_RESCALED = re.compile(r"norm|(normali|standardi)[sz]ed|z(scored?)?|minmax")
 _VALUE = re.compile(r'[,;\t] *"?(-?[\d.]+|n/a)"? *([,;\t]|$)')
 
 
