@@ -149,12 +149,6 @@ def cut_from_a_sitting(other, day=0):
 
 
 @OTHERS
-def test_recordings_of_a_fixed_length_go_by_starts_that_differ_from_trial_to_trial(tmp_path, other):
-    trials = started_apart(0, 30, 22)
-    assert errors_s(tmp_path, trials, other, "eeg.edf") == approx([0] * 3, abs=0.01)
-
-
-@OTHERS
 @pytest.mark.parametrize("markers", [None, CUT])
 def test_cut_files_that_share_their_sittings_date_start_together(tmp_path, other, markers):
     trials = cut_from_a_sitting(other)
@@ -169,10 +163,10 @@ def test_a_lone_pair_starts_together_if_its_dates_allow_nothing_else(tmp_path, o
 
 
 @OTHERS
-@pytest.mark.parametrize("gaps_s", [[30], [30, 30]])
+@pytest.mark.parametrize("gaps_s", [[30], [30, 30], [0, 30, 22]])
 def test_equal_lengths_and_dates_that_overlap_are_refused_until_told(tmp_path, other, gaps_s):
     trials = started_apart(*gaps_s)
-    with pytest.raises(ak.InputError, match=r"30 s apart.*one_clock = true.*stream_starts_s"):
+    with pytest.raises(ak.InputError, match=r"(30|22) s apart.*one_clock = true.*stream_starts_s"):
         errors_s(tmp_path, trials, other, "eeg.edf")
     assert errors_s(tmp_path, trials, other, "eeg.edf", {"one_clock": True}) == approx(0, abs=0.01)
     cut = [(eeg, (*second[:2], 45)) for eeg, second in trials]
@@ -238,7 +232,8 @@ def test_bare_files_go_by_the_same_rules(tmp_path):
         study = study_of_files(files, ["eeg", "gaze"], Config(), **options)
         return study.spans("eeg")[0] - study.spans("gaze")[0]
 
-    assert leads_s(started_apart(30, 22)) == approx([30, 22], abs=0.01)
+    with pytest.raises(ak.InputError, match="30 s apart"):
+        leads_s(started_apart(30, 22))
     assert leads_s(cut_from_a_sitting("gaze.csv")) == approx([0] * 3)
     assert leads_s(started_apart(10), whole_trials=True) == approx([0])
     with pytest.raises(ak.InputError, match="10 s apart"):

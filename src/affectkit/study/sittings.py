@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from affectkit.errors import InputError
 from affectkit.io.dates import has_date_field
 from affectkit.io.face import VIDEOS
@@ -61,20 +59,13 @@ class Sittings:
             return self._has_a_placeholder(pair)
         if self.keeps_a_sittings_date(pair):
             return True
-        overlapping = [
-            (lead_s, next(iter(one.values())))
+        if not any(
+            abs(self._dated_lead_s(one)) < next(iter(one.values())).duration_s
             for one in (pair, *self._read(list(pair), self._person(pair)))
             if are_dated(*one.values()) and are_equally_long(*one.values())
-            if abs(lead_s := self._dated_lead_s(one)) < next(iter(one.values())).duration_s
-        ]
-        if not overlapping:  # Then the dates cannot be those of the first samples.
-            return True
-        lead_s = abs(self._dated_lead_s(pair))
-        # Clocks that are set apart give one lead, and trials that were cut often differ in length.
-        by_hand = np.ptp([one_s for one_s, _ in overlapping]) > TOGETHER_S and all(
-            are_equally_long(leading, one) for _, one in overlapping
-        )
-        if by_hand or lead_s >= leading.duration_s:
+        ):
+            return True  # Dates that never overlap cannot be those of the first samples.
+        if (lead_s := abs(self._dated_lead_s(pair))) >= leading.duration_s:
             return False
         if lead_s <= max(TOGETHER_S, slack * leading.duration_s):
             return True
