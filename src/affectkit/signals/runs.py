@@ -32,11 +32,11 @@ def cover(starts: np.ndarray, stops: np.ndarray, size: int) -> np.ndarray:
 def reduce_runs(
     how: np.ufunc, values: np.ndarray, starts: np.ndarray, stops: np.ndarray
 ) -> np.ndarray:
-    """Reduce the values of each run (none empty) with a function such as `np.maximum`."""
+    """Reduce the values of each run (in order, none empty) with a function like `np.maximum`."""
     if not len(starts):
         return values[:0]
     edges = np.column_stack([starts, stops]).ravel()
-    return how.reduceat(np.append(values, values[-1]), edges)[::2]
+    return how.reduceat(values[: edges[-1]], edges[:-1])[::2]
 
 
 def grow(seeds: np.ndarray, into: np.ndarray) -> np.ndarray:
@@ -78,8 +78,8 @@ def median(values: np.ndarray, default: float = np.nan) -> float:
 def lasting(mask: np.ndarray, samples: int) -> np.ndarray:
     """Keep the runs of a mask that are at least this long."""
     starts, stops = find_runs(mask)
-    is_long = stops - starts >= samples
-    return cover(starts[is_long], stops[is_long], len(mask))
+    is_short = stops - starts < samples
+    return mask & ~cover(starts[is_short], stops[is_short], len(mask))
 
 
 def widen(mask: np.ndarray, samples: int) -> np.ndarray:

@@ -163,6 +163,8 @@ class Track:
 def velocity(position: np.ndarray, rate_hz: float, reach: int) -> np.ndarray:
     """Smoothed velocity at each sample: the next `reach` samples against the previous `reach`."""
     ends = np.full(reach + 1, position[0]), np.full(reach - 1, position[-1])
-    totals = np.cumsum(np.concatenate([ends[0], position, ends[1]]) - position[0])
+    totals = np.concatenate([ends[0], position, ends[1]])
+    totals -= position[0]
+    np.cumsum(totals, out=totals)
     sums = totals[reach:] - totals[:-reach]
     return (sums[reach:] - sums[:-reach]) * (rate_hz / reach**2)
