@@ -120,13 +120,6 @@ def their_features(body):
     return found
 
 
-def their_features_with_quality(body):
-    pulse = body.traces["pulse"]
-    return their_features(body), nk.ppg_quality(
-        nk.ppg_clean(pulse.samples.astype(float), pulse.rate_hz), sampling_rate=int(pulse.rate_hz)
-    )
-
-
 def their_windows(body, trial):
     stops_s = trial.starts_s + trial.length_s
     starts_s = np.maximum(stops_s - MIN_STRETCH_S, trial.onset_s)
