@@ -211,6 +211,27 @@ def test_lists_of_beats_and_intervals(tmp_path, form):
     assert found[["ecg_rate_per_min", "ecg_rmssd_ms"]].tolist() == approx([60 / 0.85, 50], abs=0.2)
 
 
+@pytest.mark.parametrize("packet_s", [1, 5, 30])
+@pytest.mark.parametrize("lost", [(), (3,)])
+def test_intervals_that_arrive_in_packets_break_only_where_some_are_lost(tmp_path, packet_s, lost):
+    intervals_ms = np.random.default_rng(0).integers(700, 1000, 300)
+    beats_s = intervals_ms.cumsum() / 1000
+    table = pd.DataFrame({"packet": np.ceil(beats_s / packet_s), "PP-interval [ms]": intervals_ms})
+    # The phone writes a packet's rows a few milliseconds apart.
+    arrivals_s = table["packet"] * packet_s + table.groupby("packet").cumcount() * 0.004
+    stamps = pd.to_datetime(START_S + arrivals_s, unit="s", utc=True).dt.round("ms")
+    table.insert(0, "Phone Data RX timestamp", stamps.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
+    # A recording ends with a whole packet.
+    is_kept = ~np.isin(np.ceil(beats_s / 30), lost) & (beats_s <= 240)
+    table[is_kept].drop(columns="packet").to_csv(tmp_path / "PPI.txt", sep=";", index=False)
+    body = read_body(tmp_path / "PPI.txt")
+    times_s, intervals_s = body.beats["pulse"]
+    assert np.isnan(intervals_s).sum() == 1 + len(lost)
+    listed = ~np.isnan(intervals_s)
+    assert intervals_s[listed] == approx(intervals_ms[is_kept] / 1000)
+    assert body.clock_s - START_S + times_s[listed] == approx(beats_s[is_kept], abs=1)
+
+
 def test_beats_that_a_device_left_out_or_missed_add_no_variability(tmp_path):
     table = pd.DataFrame({"time": BEATS_S[1:], "PP-interval [ms]": INTERVALS_MS, "blocker": 0})
     table.loc[40, ["PP-interval [ms]", "blocker"]] = 990, 1

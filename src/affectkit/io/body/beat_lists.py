@@ -24,6 +24,8 @@ _USUAL_INTERVAL_S = (0.27, 2.0)
 _BEATS = Sampling(slowest_hz=0.1, fastest_hz=10, burst_rows=20)
 # A phone stamps an interval on arrival, up to a second or two after its beat.
 _EXACT_S, _LATEST_ARRIVAL_S = 0.02, 2.0
+# No heart beats this fast, so such stamps come from one packet. Polar's armbands send one in 5 s.
+_ONE_PACKET_S = 0.15
 
 
 def find_beat_column(file: SampleFile) -> str | None:
@@ -96,12 +98,15 @@ def beats_of_intervals(ends_s: np.ndarray, intervals_s: np.ndarray) -> BeatList:
     """
     ends_s, intervals_s = ends_s[intervals_s > 0], intervals_s[intervals_s > 0]
     totals_s = np.cumsum(intervals_s)
-    leaps_s = np.diff(ends_s - totals_s)
-    if (leaps_s < -2 * _LATEST_ARRIVAL_S - intervals_s[1:]).any():
+    # A packet's stamp tells only when the last of its intervals ended.
+    lasts = np.flatnonzero(np.abs(np.diff(ends_s, append=np.inf)) > _ONE_PACKET_S)
+    lateness_s = np.repeat((ends_s - totals_s)[lasts], np.diff(lasts, prepend=-1))
+    if (np.diff(ends_s) < -2 * _LATEST_ARRIVAL_S).any():
         raise InputError("Its time stamps run backwards. Sort the rows by time.")
-    is_exact = np.mean(np.abs(leaps_s) < _EXACT_S) > 0.5 if len(leaps_s) else True
+    leaps_s = np.diff(lateness_s)
+    is_exact = np.mean(np.abs(leaps_s[lasts[:-1]]) < _EXACT_S) > 0.5 if len(lasts) > 1 else True
     starts = np.flatnonzero(np.append(True, leaps_s > (0.2 if is_exact else _LATEST_ARRIVAL_S)))
-    offsets_s = [np.median(run) for run in np.split(ends_s - totals_s, starts[1:])]
+    offsets_s = [np.median(run) for run in np.split(lateness_s, starts[1:])]
     times_s = totals_s + np.repeat(offsets_s, np.diff(starts, append=len(ends_s)))
     times_s = np.insert(times_s, starts, times_s[starts] - intervals_s[starts])
     return BeatList(np.maximum.accumulate(times_s), np.insert(intervals_s, starts, np.nan))
