@@ -9,7 +9,7 @@ from affectkit.comparison.courses import EVOKED, SPECTRUM
 from affectkit.comparison.results import Differences
 from affectkit.errors import listed
 from affectkit.evaluation.design import SIGNIFICANT
-from affectkit.evaluation.wording import joined, p_value, remedy, rival_words
+from affectkit.evaluation.wording import NO_ORDER, joined, p_value, remedy, rival_words
 
 APART = "; "
 COURSES = {
@@ -158,10 +158,7 @@ def _limits(found: Differences, named: Sequence[str]) -> Iterator[str]:
             words, settle = rival_words(name), remedy(name, design)
             yield f"No result could rule out {words}. To settle it, {settle}."
     if not (design.between_people or design.in_order):
-        yield (
-            "The order of the trials in time is not known, so time cannot be ruled out. To give "
-            "it, number them in a column 'order'."
-        )
+        yield NO_ORDER
     factor = 2 * len(found.courses) * len(found.planned)
     flipped = found.people - all(one.lags is not None for one in found.planned)
     if not design.between_people and factor * 2.0 ** (1 - flipped) >= SIGNIFICANT:

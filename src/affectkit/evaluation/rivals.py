@@ -147,7 +147,7 @@ def weigh_rivals(
 
 def predict_from(basis: np.ndarray, scored: Predictions, design: Design) -> Predictions:
     """Ridge regression on a rival alone, with each person, or one person's folds, left out."""
-    groups = _left_out_together(scored, design)
+    groups = left_out_together(scored, design)
     weights, targets = _weights_and_targets(scored, design)
     root = np.sqrt(weights)[:, None]
     held_out = ridge_path(with_intercept(basis) * root, targets * root, groups, [PENALTY])[1][0]
@@ -159,7 +159,7 @@ def predict_from(basis: np.ndarray, scored: Predictions, design: Design) -> Pred
 
 def as_others_rated(cells: np.ndarray, scored: Predictions, design: Design) -> Predictions:
     """Give each row the mean label of its cell, among other people or else one person's folds."""
-    groups = _left_out_together(scored, design)
+    groups = left_out_together(scored, design)
     weights, targets = np.ones(len(scored)), scored.true[:, None]
     if scored.classes:
         weights, targets = class_weights(scored.true), 1.0 * (targets == range(len(scored.classes)))
@@ -170,7 +170,8 @@ def as_others_rated(cells: np.ndarray, scored: Predictions, design: Design) -> P
     return _guessed(scored, np.where(counts > 1e-9, sums / counts.clip(1e-9), usual).round(6))
 
 
-def _left_out_together(scored: Predictions, design: Design) -> np.ndarray:
+def left_out_together(scored: Predictions, design: Design) -> np.ndarray:
+    """The people, or the folds of the only one."""
     return design.people if design.people.max() else pd.factorize(scored.rows["fold"])[0]
 
 

@@ -32,6 +32,10 @@ NO_STIMULUS = (
     "The table names no stimulus, so only the time within a trial was checked. If people saw "
     "the same films, name them in a column 'stimulus'."
 )
+NO_ORDER = (
+    "The order of the trials in time is not known, so time cannot be ruled out. To give it, "
+    "number them in a column 'order'."
+)
 HELD_OUT = {
     "subject": "people it never saw",
     "subject+stimulus": "people and stimuli it never saw",
@@ -117,12 +121,7 @@ def describe_design(design: Design, shuffles: int) -> list[str]:
         if not moments.names_stimuli:
             lines.append(NO_STIMULUS)
     elif not design.between_people:
-        lines.append(
-            "The order of the trials in time is known."
-            if design.in_order
-            else "The order of the trials in time is not known, so time cannot be ruled out. To "
-            "give it, number them in a column 'order'."
-        )
+        lines.append("The order of the trials in time is known." if design.in_order else NO_ORDER)
     if "stimulus" in design.confounds:
         lines.append(f"People share {design.confounds['stimulus'].basis.shape[1]} stimuli.")
     lines.append(

@@ -7,7 +7,7 @@ from affectkit.comparison.courses import EVOKED, Course, event_courses
 from affectkit.evaluation.design import Design
 from affectkit.evaluation.evaluate import Evaluation
 from affectkit.evaluation.results import Finding
-from affectkit.evaluation.rivals import PENALTY, predict_from
+from affectkit.evaluation.rivals import PENALTY, left_out_together, predict_from
 from affectkit.evaluation.scores import Predictions, interval_table
 from affectkit.features.blocks import mean_of_runs
 from affectkit.models.auto.ridge import ridge_path
@@ -63,7 +63,7 @@ def _p_values(
     Labels move as the design allows. Where each stimulus has one label, a moment must also beat
     the shuffles of whole stimuli.
     """
-    groups = design.people if design.people.max() else pd.factorize(scored.rows["fold"])[0]
+    groups = left_out_together(scored, design)
     moments = [centred(one, design.groups) for one in moments]
     stimulus = design.stimulus
     tests = [design.shuffle, *([stimulus.wholes] if stimulus and stimulus.defines else [])]
