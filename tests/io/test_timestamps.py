@@ -1,5 +1,7 @@
 """Every modality reads the same spellings of time."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from affectkit.io.body import read_body
 from affectkit.io.eeg import read_eeg
 from affectkit.io.face import FaceOptions, read_face
 from affectkit.io.gaze import read_gaze
+from affectkit.io.timestamps import Sampling, read_stamps
 
 RATE_HZ, N_ROWS, UNIX_S = 50, 5000, 1_700_000_000
 TIMES_NS = np.arange(N_ROWS) * (10**9 // RATE_HZ)
@@ -57,6 +60,19 @@ def test_numbers_in_any_unit(read, unit, start_s):
 )
 def test_dates_and_times_of_day(read, style, start_s):
     check(read(DATES.strftime(style)), start_s)
+
+
+@pytest.mark.parametrize("style", ["%m/%d/%Y %I:%M:%S.%f %p", "%I:%M:%S.%f%p", "%H:%M:%S.%f"])
+@pytest.mark.parametrize("hour", [1, 12, 13, 15, 24])
+def test_either_clock_runs_on_through_noon_and_midnight(read, style, hour):
+    start_s = 3600 * hour - 30
+    check(read(pd.to_datetime(start_s * 10**9 + TIMES_NS).strftime(style)), start_s)
+
+
+def test_a_pause_or_a_missing_stamp_may_span_midnight():
+    cells = pd.Series(["11:50:00 p.m.", "", "12:10:00 a.m."], dtype=str)
+    stamps = read_stamps(cells, None, Sampling(1, 100), Path("a.csv"))
+    np.testing.assert_array_equal(stamps.time_s, [86_400 - 600, np.nan, 86_400 + 600])
 
 
 def test_a_wrong_date_is_refused_with_its_line(read):

@@ -136,14 +136,20 @@ def _shows_dates(cells: pd.Series) -> bool:
 def _parse_dates(stamps: pd.Series, path: Path) -> np.ndarray:
     cells = stamps.mask(is_missing(stamps)).str.replace(",", ".")
     dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    times = dates - pd.Timestamp(0, tz="UTC")
-    if times.isna().all():  # Other dates are ambiguous (01/02), so only the time of day is used.
-        times = pd.to_timedelta(cells.str.extract(r"(\d+:\d\d:[\d.]+)")[0], errors="coerce")
-    if (wrong := times.isna() & cells.notna()).any():
+    seconds = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    if seconds.isna().all():  # Other dates are ambiguous (01/02), so only the time of day is used.
+        seconds = _times_of_day_s(cells)
+    if (wrong := seconds.isna() & cells.notna()).any():
         raise InputError(
             f"{path}, line {wrong.idxmax()}: '{stamps[wrong.idxmax()]}' in column "
             f"'{stamps.name}' is not a time. Write seconds, or times such as 14:03:59.250."
         )
-    seconds = times.dt.total_seconds().to_numpy()
-    midnights = np.cumsum(np.diff(seconds, prepend=seconds[0]) < 60 - _DAY_S)
-    return seconds + _DAY_S * midnights
+    return seconds.to_numpy()
+
+
+def _times_of_day_s(cells: pd.Series) -> pd.Series:
+    """Seconds from the first day's midnight, on a clock of 12 or 24 hours."""
+    parts = cells.str.lower().str.extract(r"(\d+:\d\d:[\d.]+)(?:\s*([ap])\.?\s?m\b)?")
+    seconds, half_s = pd.to_timedelta(parts[0], errors="coerce").dt.total_seconds(), _DAY_S / 2
+    seconds = seconds.where(parts[1].isna(), seconds % half_s + half_s * (parts[1] == "p"))
+    return seconds + _DAY_S * (seconds.ffill().diff() < -half_s).cumsum()
