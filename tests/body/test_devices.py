@@ -232,6 +232,19 @@ def test_intervals_that_arrive_in_packets_break_only_where_some_are_lost(tmp_pat
     assert body.clock_s - START_S + times_s[listed] == approx(beats_s[is_kept], abs=1)
 
 
+@pytest.mark.parametrize("header", ["RR\n", ""])
+def test_an_interval_that_was_struck_out_keeps_later_beats_in_their_place(tmp_path, header):
+    intervals_ms = (850 + 50 * np.sin(np.arange(300) / 5)).round()
+    is_kept = np.arange(300) % 10 != 7
+    cells = np.where(is_kept, intervals_ms.astype(int).astype(str), "NaN")
+    (tmp_path / "a.csv").write_text(header + "\n".join(cells) + "\n")
+    times_s, intervals_s = read_body(tmp_path / "a.csv").beats["ecg"]
+    listed = ~np.isnan(intervals_s)
+    assert intervals_s[listed] == approx(intervals_ms[is_kept] / 1000)
+    assert times_s[listed] == approx(intervals_ms.cumsum()[is_kept] / 1000, abs=0.02)
+    assert np.count_nonzero(~listed) == 1 + np.count_nonzero(~is_kept)
+
+
 def test_beats_that_a_device_left_out_or_missed_add_no_variability(tmp_path):
     table = pd.DataFrame({"time": BEATS_S[1:], "PP-interval [ms]": INTERVALS_MS, "blocker": 0})
     table.loc[40, ["PP-interval [ms]", "blocker"]] = 990, 1

@@ -49,6 +49,8 @@ def read_beat_list(file: SampleFile, column: str, options: BodyOptions) -> Body:
     is_dated = time in others and holds_dates(file, str(time))
     text = [str(time)] if is_dated else []
     rows, reading_notes = file.read([column, *(one for one in others if one not in text)], text)
+    # An interval that was struck out took its time too, about as long as those beside it.
+    totals = rows[column].interpolate().cumsum()[rows[column].notna()].to_numpy()
     rows = rows[rows[column].notna()]
     values = rows[column].to_numpy()
     if len(values) < 3:
@@ -68,8 +70,8 @@ def read_beat_list(file: SampleFile, column: str, options: BodyOptions) -> Body:
         clock_s = times_s[0] if is_wall_clock(times_s[0]) else 0.0
         beats = BeatList(times_s - clock_s, intervals_s)
     else:
-        intervals_s, what = values / _per_second(values, unit), "intervals between beats"
-        ends_s = np.cumsum(intervals_s)
+        per_second, what = _per_second(values, unit), "intervals between beats"
+        intervals_s, ends_s = values / per_second, totals / per_second
         if time in others:
             stamps_unit = options.time_unit or named_time_unit(str(time))
             stamps = rows[time].ffill().bfill()

@@ -9,7 +9,7 @@ from affectkit.io.body.columns import bare_rows
 from affectkit.io.body.names import INTERVAL_WORDS, SIGNAL_WORDS, TIME_WORDS, kinds_named, words
 from affectkit.io.body.options import BodyOptions
 from affectkit.io.body.table import read_body_samples
-from affectkit.io.tables import NUMBER, SampleFile, find_layout, read_sheet
+from affectkit.io.tables import MISSING, NUMBER, SampleFile, find_layout, read_sheet
 from affectkit.signals.body.recording import Body
 
 _EXPECTED = ("time", "eda", "gsr", "ecg", "ppg", "rr")
@@ -52,4 +52,5 @@ def _has_header(text: str) -> bool:
 
 def _is_bare_list(text: str) -> bool:
     cells = [line.strip(' \t",;') for line in text[:2000].split("\n")[:-1]]
-    return any(cells) and all(map(NUMBER.fullmatch, filter(None, cells)))
+    filled = [cell for cell in cells if cell not in MISSING]
+    return bool(filled) and all(map(NUMBER.fullmatch, filled))
