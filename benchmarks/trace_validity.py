@@ -11,7 +11,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import affectkit as ak
-from affectkit.modalities import MODALITIES
+from affectkit import modalities
 from benchmarks.harness import is_quick
 from tests.toy_modality import MAT
 from tests.traced_studies import DELAY_S, DESIGNS, WINDOW_S, traced_study
@@ -20,7 +20,8 @@ OPTIONS = {"window": WINDOW_S, "cache": False, "jobs": 1, "permutations": 300}
 
 
 def outcome(design, cut, people, seed):
-    MODALITIES["mat"] = MAT
+    # Through the module, since a worker would get only a copy of a global of this script.
+    modalities.MODALITIES["mat"] = MAT
     with tempfile.TemporaryDirectory() as folder:
         table = traced_study(Path(folder), design, seed, people)
         results = ak.evaluate(table, f"trace.valence:{cut}", seed=seed, **OPTIONS)
