@@ -67,7 +67,7 @@ def decode(content: bytes, path: str | Path) -> str:
         content,
         cp_isolation=_encodings(content),
         steps=1,
-        chunk_size=1,
+        chunk_size=0,
         threshold=float("inf"),
         preemptive_behaviour=False,
     ).best()

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from affectkit.signals.gaze.track import Track, velocity
-from affectkit.signals.runs import grow, lasting, reduce_runs, widen
+from affectkit.signals.runs import grow, lasting, reduce_runs, run_indices, widen
 
 
 class Kind(IntEnum):
@@ -79,8 +79,9 @@ def measure_events(labels: np.ndarray, track: Track) -> np.ndarray:
     departures = np.maximum(starts - (kinds == Kind.SACCADE), 0)
     origins = np.where(moves, position[departures], centres)
     targets = np.where(moves, position[stops - 1], nowhere)
-    speed = np.abs(velocity(position, timeline.rate_hz, max(timeline.samples(PEAK_REACH_S), 1)))
-    acceleration = np.abs(np.diff(speed, prepend=speed[0])) * timeline.rate_hz
+    peaks = np.full((2, len(kinds)), np.nan)
+    if moves.any():
+        peaks[:, moves] = _peaks(track, starts[moves], stops[moves])
     return make_events(
         kinds,
         onset_s=timeline.time_s[starts],
@@ -90,8 +91,20 @@ def measure_events(labels: np.ndarray, track: Track) -> np.ndarray:
         end_x=targets.real,
         end_y=targets.imag,
         amplitude=np.abs(targets - origins),
-        peak_speed=np.where(moves, over_events(np.maximum, speed), np.nan),
-        peak_acceleration=np.where(moves, over_events(np.maximum, acceleration), np.nan),
+        peak_speed=peaks[0],
+        peak_acceleration=peaks[1],
         dispersion_x=np.where(rests, extent(position.real), np.nan),
         dispersion_y=np.where(rests, extent(position.imag), np.nan),
     )
+
+
+def _peaks(track: Track, starts: np.ndarray, stops: np.ndarray) -> list[np.ndarray]:
+    """Each movement's peak speed and acceleration, from its own samples and those around it."""
+    rate_hz, reach = track.timeline.rate_hz, max(track.timeline.samples(PEAK_REACH_S), 1)
+    samples = run_indices(starts - reach - 1, stops + reach)
+    speed = np.abs(velocity(track.position.take(samples, mode="clip"), rate_hz, reach))
+    acceleration = np.abs(np.diff(speed, prepend=0)) * rate_hz
+    acceleration[samples == 0] = 0  # Nothing is known of the speed before the recording.
+    ends = np.cumsum(stops - starts + 2 * reach + 1) - reach
+    runs = ends - (stops - starts), ends
+    return [reduce_runs(np.maximum, values, *runs) for values in (speed, acceleration)]

@@ -75,8 +75,11 @@ class Screen:
         if unit == "deg":
             fractions = np.tan(np.radians(points)) / size_over_distance + 0.5
             return self.convert(fractions, "fraction", to)
-        fractions = points / size_px if unit == "px" else points
-        return np.degrees(np.arctan((fractions - 0.5) * size_over_distance))
+        # NumPy is slow over many rows of two columns, so each axis is taken by itself.
+        tangents = np.empty(points.shape)
+        for axis, size in enumerate(size_px if unit == "px" else (1, 1)):
+            tangents[..., axis] = (points[..., axis] / size - 0.5) * size_over_distance[axis]
+        return np.degrees(np.arctan(tangents, out=tangents), out=tangents)
 
 
 @dataclass(frozen=True, eq=False)
