@@ -56,6 +56,12 @@ def test_numbers_in_any_unit(read, unit, start_s):
         ("%Y-%m-%d %H:%M:%S.%f", UNIX_S),
         ("%Y-%m-%dT%H:%M:%S.%f+01:00", UNIX_S - 3600),
         ("%H:%M:%S.%f", UNIX_S % 86_400),
+        ("%d.%m.%Y %H:%M:%S,%f", UNIX_S),
+        ("%d/%m/%y %H:%M:%S.%f", UNIX_S),
+        ("%m/%d/%Y %H:%M:%S.%f", UNIX_S),
+        ("%m/%d/%Y %I:%M:%S.%f %p", UNIX_S),
+        ("%d-%b-%Y %H:%M:%S.%f", UNIX_S),
+        ("%d/%m/%Y %H:%M:%S.%f +01:00", UNIX_S - 3600),
     ],
 )
 def test_dates_and_times_of_day(read, style, start_s):
@@ -66,7 +72,9 @@ def test_dates_and_times_of_day(read, style, start_s):
 @pytest.mark.parametrize("hour", [1, 12, 13, 15, 24])
 def test_either_clock_runs_on_through_noon_and_midnight(read, style, hour):
     start_s = 3600 * hour - 30
-    check(read(pd.to_datetime(start_s * 10**9 + TIMES_NS).strftime(style)), start_s)
+    midnight_s = pd.Timestamp("2027-01-05", tz="UTC").timestamp()
+    stamps = pd.to_datetime(int(midnight_s + start_s) * 10**9 + TIMES_NS).strftime(style)
+    check(read(stamps), start_s + midnight_s * ("%Y" in style))
 
 
 def test_a_pause_or_a_missing_stamp_may_span_midnight():

@@ -139,6 +139,42 @@ def test_a_headers_local_date_lines_eeg_up_with_a_wristband(tmp_path, write):
     assert beside_wristband(tmp_path, eeg, london, **trial, body_onset=3).tolist() == [[3, 10]]
 
 
+def dated_table(path, style, start, **signals):
+    stamps = pd.date_range(start, periods=60 * 50, freq="20ms").strftime(style)
+    pd.DataFrame({"time": stamps, **signals}).to_csv(path, index=False)
+
+
+@pytest.mark.parametrize(
+    "style", ["%Y-%m-%d %H:%M:%S.%f", "%d.%m.%Y %H:%M:%S,%f", "%m/%d/%Y %I:%M:%S.%f %p"]
+)
+def test_any_spelling_of_a_date_lines_files_up_alike(tmp_path, style):
+    wave = np.sin(np.arange(3000) / 9)
+    dated_table(tmp_path / "gaze.csv", style, LOCAL, x_deg=wave, y_deg=-wave)
+    trial = {"gaze": "gaze.csv", "onset": 5, "duration": 10}
+    with pytest.raises(InputError, match=r"7217 s apart.*time_zone"):
+        beside_wristband(tmp_path, "", **trial)
+    assert beside_wristband(tmp_path, "", BERLIN, **trial).tolist() == [[22, 10]]
+
+    dated_table(tmp_path / "ecg.csv", style, "2027-01-05 14:00:00", ECG=wave)
+    eeg = edf(tmp_path, datetime(2027, 1, 5, 14, 0, 17))
+    assert beside_wristband(tmp_path, eeg, body="ecg.csv", onset=5, duration=10)[0, 0] == approx(22)
+
+
+@pytest.mark.parametrize(("start", "onset_s"), [("14:00:00", 22), ("00:00:00", 5)])
+def test_times_of_day_take_a_dated_files_day_and_elapsed_times_do_not(tmp_path, start, onset_s):
+    dated_table(tmp_path / "ecg.csv", "%H:%M:%S.%f", f"2027-01-05 {start}", ECG=1.0)
+    eeg = edf(tmp_path, datetime(2027, 1, 5, 14, 0, 17))
+    found = beside_wristband(tmp_path, eeg, body="ecg.csv", onset=5, duration=10)
+    assert found[0, 0] == approx(onset_s)
+
+
+def test_a_month_that_was_taken_for_the_day_is_named_as_the_cause(tmp_path):
+    dated_table(tmp_path / "ecg.csv", "%m/%d/%Y %H:%M:%S.%f", "2027-01-05 14:00", ECG=1.0)
+    eeg = edf(tmp_path, datetime(2027, 1, 5, 14, 0, 17))
+    with pytest.raises(InputError, match=r"do not overlap.*can be read in two ways"):
+        beside_wristband(tmp_path, eeg, body="ecg.csv", onset=5, duration=10)
+
+
 @pytest.mark.parametrize("date", [(1985, 1, 1), (2000, 1, 1, 12), (2024, 1, 1)])
 def test_a_placeholder_date_beside_a_wristband_lines_nothing_up(tmp_path, date):
     eeg, trial = edf(tmp_path, datetime(*date)), {"onset": 5, "duration": 10}

@@ -10,7 +10,7 @@ from affectkit.errors import InputError
 from affectkit.io.tables import SampleFile, find_layout
 
 _HEAD_BYTES = 16_384
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 _FEWEST_SAMPLE_BYTES = 4_096
 # Logs of PsychoPy and E-Prime may mention gaze or electrodes, but hold no samples.
 _EXPERIMENT_LOG = re.compile(r"\.this(n|trialn)\b|psychopyversion|experimentname", re.IGNORECASE)
@@ -26,9 +26,13 @@ def read_head(path: Path) -> str:
     return re.sub(r"\r+\n?", "\n", head.replace(b"\0", b"").decode("ascii", "ignore"))
 
 
+def is_text(path: Path) -> bool:
+    return path.name.lower().endswith(_TEXT_SUFFIXES) and path.is_file()
+
+
 def export_head(path: Path) -> str:
     """The start of a text file that may hold samples; empty for any other file."""
-    if not path.name.lower().endswith(_TEXT_SUFFIXES) or path.stat().st_size < _FEWEST_SAMPLE_BYTES:
+    if not is_text(path) or path.stat().st_size < _FEWEST_SAMPLE_BYTES:
         return ""
     head = read_head(path)
     return "" if _EXPERIMENT_LOG.search(head) else head

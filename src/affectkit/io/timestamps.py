@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from affectkit.errors import InputError
+from affectkit.io.dates import YEAR_LAST
 from affectkit.io.tables import SampleFile, is_missing, is_numeric, split_rows, to_numbers
 from affectkit.signals.runs import median
 
@@ -137,8 +138,10 @@ def _parse_dates(stamps: pd.Series, path: Path) -> np.ndarray:
     cells = stamps.mask(is_missing(stamps)).str.replace(",", ".")
     dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     seconds = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    if seconds.isna().all():  # Other dates are ambiguous (01/02), so only the time of day is used.
+    if seconds.isna().all():
         seconds = _times_of_day_s(cells)
+        if (first := seconds.first_valid_index()) is not None:
+            seconds += _midnight_s(stamps[first], seconds[first])
     if (wrong := seconds.isna() & cells.notna()).any():
         raise InputError(
             f"{path}, line {wrong.idxmax()}: '{stamps[wrong.idxmax()]}' in column "
@@ -153,3 +156,18 @@ def _times_of_day_s(cells: pd.Series) -> pd.Series:
     seconds, half_s = pd.to_timedelta(parts[0], errors="coerce").dt.total_seconds(), _DAY_S / 2
     seconds = seconds.where(parts[1].isna(), seconds % half_s + half_s * (parts[1] == "p"))
     return seconds + _DAY_S * (seconds.ffill().diff() < -half_s).cumsum()
+
+
+def _midnight_s(stamp: str, time_of_day_s: float) -> float:
+    """When the day of a stamp with its year last began; 0 for a stamp without a date.
+
+    01/02 is read day first, unless the clock is one of 12 hours. A wrong reading lies 27 days or
+    more from the right one, so it overlaps no other file, and lines nothing up wrongly.
+    """
+    if not re.match(YEAR_LAST, stamp):
+        return 0
+    is_american = "/" in stamp and bool(re.search(r"(?i)[ap]\.?m\b", stamp))
+    date = pd.to_datetime(
+        stamp, errors="coerce", dayfirst=not is_american, utc=True, format="mixed"
+    )
+    return 0 if pd.isna(date) else round(date.timestamp() - time_of_day_s)

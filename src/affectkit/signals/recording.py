@@ -37,6 +37,12 @@ class Recording(ABC):
     def duration_s(self) -> float: ...
 
 
+def date_order_hint(lead_s: float) -> str:
+    """What to add to a refusal of dates that lie as far apart as 01/02 and 02/01 do."""
+    hint = " A date such as 01/02/2027 can be read in two ways; write it as 2027-02-01."
+    return hint if 26 < abs(lead_s) / 86_400 < 366 else ""
+
+
 def is_wall_clock(clock_s: float | None) -> bool:
     return clock_s is not None and UNIX_TIMES_S[0] < clock_s < UNIX_TIMES_S[1]
 

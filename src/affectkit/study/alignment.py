@@ -38,8 +38,10 @@ from affectkit.study.wall_clocks import (
     are_dated_by_header,
     are_equally_long,
     dated_lead_s,
+    has_times_of_day,
     in_one_zone,
     may_be_dated,
+    on_day_of,
 )
 
 
@@ -102,11 +104,13 @@ class Aligner:
             with suppress(InputError):  # `check` names a damaged file with all other problems.
                 leading = self.rough_outline(leader)
                 by_markers = leading.markers and MODALITIES[name].has_markers
-                by_dates = are_dated(leading) and (other.in_memory or may_be_dated(other))
+                by_dates = are_dated(leading) and (
+                    other.in_memory or may_be_dated(other) or has_times_of_day(other)
+                )
                 by_counts = are_counted(leading) and abs(leading.stamps().start_s) > TOGETHER_S
                 # Otherwise reading the other file would take time, and tell nothing.
                 if by_markers or by_dates or by_counts:
-                    yield {leader: leading, name: self.rough_outline(name)}
+                    yield {leader: leading, name: on_day_of(leading, self.rough_outline(name))}
 
     def _refuse_shifted_rhythm(self, pair: Mapping[str, Outline]) -> None:
         """Markers of other names may be the same events, or each come a fixed time before them."""

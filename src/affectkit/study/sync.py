@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from affectkit.errors import InputError
-from affectkit.signals.recording import Marker, is_wall_clock
+from affectkit.signals.recording import Marker, date_order_hint, is_wall_clock
 from affectkit.study.counts import STATE_ONE_CLOCK, on_one_clock
 from affectkit.study.markers import MarkerOptions, first_match, marker_key
 from affectkit.study.sources import Outline, Part
@@ -161,6 +161,7 @@ def by_time_stamps(leading: Outline, other: Outline, is_one_clock: bool) -> Cloc
         raise NoClockFits(
             f"They do not overlap: by their time stamps one starts {abs(lead_s):.6g} s after the "
             "other, and they share no markers. Check that both are of the same sitting."
+            + date_order_hint(lead_s)
         )
     is_one_clock |= is_wall_clock(leading.clock_s)
     if not (is_one_clock or on_one_clock(leading.stamps(), other.stamps())):

@@ -29,7 +29,7 @@ def with_big_five(study: Study) -> Study:
         return study
     if columns.keys() != set(range(1, 45)):
         note = Note(f"No traits were scored: there are {len(columns)} BFI items, not 1 to 44.")
-        return replace(study, notes=(*study.notes, note))
+        return study.with_notes([note])
     answers = {
         item: ratings_within(study, name, scale_of(study, name) or ANSWERS)
         for item, name in columns.items()

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from affectkit.errors import InputError
 from affectkit.io.body import BodyOptions, may_have_wall_clock
 from affectkit.io.body.zones import unix_time_s
-from affectkit.io.dates import has_date_field
+from affectkit.io.dates import has_date_field, has_local_date
 from affectkit.signals.body.recording import SAME_ZONE_S
 from affectkit.signals.recording import is_wall_clock
 from affectkit.study.config import Config
@@ -15,7 +15,8 @@ from affectkit.study.sources import Outline, Source
 
 _SAME_LENGTH_S = 2  # EDF is padded to whole records, and slow signals end on a whole sample.
 _ZONE_STEP_S, _FARTHEST_ZONE_S = 1800, 14.5 * 3600
-_LOCAL_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:[\d.]++(?!Z| ?UTC|[-+]\d)")
+_DAY_S = 24 * 3600
+_TIME_OF_DAY = re.compile(r"(?<![\d:])(?!0?0:)\d\d?:\d\d:\d\d")
 
 
 def may_be_dated(source: Source) -> bool:
@@ -60,7 +61,7 @@ def in_one_zone(streams: Mapping[str, Outline], config: Config) -> list[Outline]
         return list(streams.values())
     # The body's reader knows its own kind of date, and has applied the zone already.
     are_local = [
-        one.is_local or (name != "body" and _has_local_dates(one.source))
+        one.is_local or (name != "body" and has_local_date(_some_rows(one.source)))
         for name, one in streams.items()
     ]
     if zone := config.table("body", BodyOptions).time_zone:
@@ -80,11 +81,24 @@ def in_one_zone(streams: Mapping[str, Outline], config: Config) -> list[Outline]
     return list(streams.values())
 
 
-def _has_local_dates(source: Source) -> bool:
-    """Whether the rows of a table are stamped with dates that state no zone."""
-    from affectkit.io.head import read_head
+def has_times_of_day(source: Source) -> bool:
+    """Stamps such as 00:03:20 more likely count from the file's start, and are not taken."""
+    return bool(_TIME_OF_DAY.search(_some_rows(source)))
 
-    if not (may_be_dated(source) and source.path.is_file()) or has_date_field(source.path):
-        return False
-    rows = read_head(source.path).splitlines()[-3:]
-    return any(map(_LOCAL_DATE.search, rows))
+
+def on_day_of(leading: Outline, other: Outline) -> Outline:
+    """Give a stream that has only times of day the date that brings it nearest to a dated one."""
+    if not (are_dated(leading) and are_counted(other) and has_times_of_day(other.source)):
+        return other
+    leading_s = leading.stamps().start_s
+    lead_s = math.remainder(other.stamps().start_s - leading_s, _DAY_S)
+    return other._replace(clock_s=leading_s + lead_s, is_local=True)
+
+
+def _some_rows(source: Source) -> str:
+    """A few rows of a table, from below any preamble; empty for any other source."""
+    from affectkit.io.head import is_text, read_head
+
+    if source.in_memory is not None or source.reader or not is_text(source.path):
+        return ""
+    return "\n".join(read_head(source.path).splitlines()[-3:])

@@ -9,6 +9,7 @@ from affectkit.errors import InputError, listed
 from affectkit.io.body.names import DISTINCT_NAMES, kinds_named, names_signal
 from affectkit.io.body.options import BodyOptions
 from affectkit.io.body.zones import in_time_zone
+from affectkit.io.dates import YEAR_LAST
 from affectkit.io.files import reading
 from affectkit.signals.body.recording import Body
 
@@ -25,7 +26,7 @@ FORMATS = {
 }
 # A date, or a Unix time in seconds or a smaller unit.
 _WALL_TIME = re.compile(
-    r"\b20\d\d[-/]\d\d?[-/]\d\d?(\b|T)|(?<![\d.])[12]\d{9}(\d{3}){0,3}\b|E\+?12\b"
+    r"\b20\d\d[-/]\d\d?[-/]\d\d?(\b|T)|(?<![\d.])[12]\d{9}(\d{3}){0,3}\b|E\+?12\b|" + YEAR_LAST
 )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from affectkit.errors import InputError, listed
-from affectkit.signals.recording import Recording, is_wall_clock
+from affectkit.signals.recording import Recording, date_order_hint, is_wall_clock
 
 # Time zones differ by half an hour at least, so devices that start closer than this share one.
 SAME_ZONE_S = 20 * 60
@@ -182,5 +182,5 @@ def _check_clocks(parts: Sequence[Body], shifts_s: Sequence[float]) -> None:
     if lead_s >= min(shift + one.duration_s for shift, one in zip(shifts_s, parts, strict=True)):
         raise InputError(
             f"By their time stamps these files do not overlap: {apart}. Check that they are of "
-            "the same sitting, and export them with times on one clock."
+            "the same sitting, and export them with times on one clock." + date_order_hint(lead_s)
         )
