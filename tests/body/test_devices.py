@@ -233,16 +233,32 @@ def test_intervals_that_arrive_in_packets_break_only_where_some_are_lost(tmp_pat
 
 
 @pytest.mark.parametrize("header", ["RR\n", ""])
-def test_an_interval_that_was_struck_out_keeps_later_beats_in_their_place(tmp_path, header):
+@pytest.mark.parametrize("first", [0, 7])
+def test_an_interval_that_was_struck_out_keeps_later_beats_in_their_place(tmp_path, header, first):
     intervals_ms = (850 + 50 * np.sin(np.arange(300) / 5)).round()
-    is_kept = np.arange(300) % 10 != 7
+    is_kept = np.arange(300) % 10 != first
     cells = np.where(is_kept, intervals_ms.astype(int).astype(str), "NaN")
     (tmp_path / "a.csv").write_text(header + "\n".join(cells) + "\n")
     times_s, intervals_s = read_body(tmp_path / "a.csv").beats["ecg"]
     listed = ~np.isnan(intervals_s)
     assert intervals_s[listed] == approx(intervals_ms[is_kept] / 1000)
     assert times_s[listed] == approx(intervals_ms.cumsum()[is_kept] / 1000, abs=0.02)
-    assert np.count_nonzero(~listed) == 1 + np.count_nonzero(~is_kept)
+    assert np.count_nonzero(~listed) == 1 + np.count_nonzero(~is_kept[1:])
+
+
+@pytest.mark.parametrize("empty", ["", '""'])
+def test_rows_that_may_be_emptied_intervals_are_refused_and_spacing_is_not(tmp_path, empty):
+    cells = (850 + 50 * np.sin(np.arange(300) / 5)).astype(int).astype(str).tolist()
+
+    def beats_s(rows):
+        (tmp_path / "a.csv").write_text("\n".join(["RR", *rows]) + "\n")
+        return read_body(tmp_path / "a.csv").beats["ecg"].times_s.tolist()
+
+    with pytest.raises(InputError, match=r"Line 9 is empty.*Write NaN"):
+        beats_s([empty if at in (7, 90, 91, 200) else one for at, one in enumerate(cells)])
+    for spaced in (range(300), range(0, 300, 25), (40, 170)):
+        rows = [f"{one}\n{empty}" if at in spaced else one for at, one in enumerate(cells)]
+        assert beats_s(rows) == beats_s(cells)
 
 
 def test_beats_that_a_device_left_out_or_missed_add_no_variability(tmp_path):

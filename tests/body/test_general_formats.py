@@ -250,3 +250,28 @@ def test_a_status_channel_that_a_converter_scaled_gives_its_codes(tmp_path):
     ]
     edfio.Edf(signals).write(tmp_path / "a.edf")
     assert [one[:2] for one in read_body(tmp_path / "a.edf").markers] == [(1, "7"), (3, "12")]
+
+
+def test_a_long_log_in_seconds_is_not_taken_for_a_brief_one_in_milliseconds(read):
+    def skin_us(rate_hz, rows):
+        signals = body_signals(rows / rate_hz, 1, seed=2)
+        return np.interp(np.arange(rows) / rate_hz, signals["time"], signals["EDA (uS)"])
+
+    times = 10 + np.arange(4500)
+    assert read({"time": times, "EDA [uS]": skin_us(1000, 4500)}).duration_s == pytest.approx(4.5)
+    slow = {"time": times, "EDA [uS]": skin_us(1, 4500)}
+    with pytest.raises(InputError, match="time_unit"):
+        read(slow)
+    assert read(slow, time_unit="s").duration_s == pytest.approx(4500)
+    with pytest.raises(InputError, match="time_unit"):
+        read({"time": times * 5000, "temp": 33 + np.sin(times / 200)})
+
+
+def test_a_small_resistance_without_a_unit_is_told_by_its_sudden_falls(read):
+    times_s = np.arange(1200) / 4
+    skin_us = 2 + 0.3 * np.interp(times_s % 15, [0, 1.5, 15], [0, 1, 0])
+    assert read({"time": times_s, "GSR": skin_us}).traces["skin"].samples == pytest.approx(skin_us)
+    with pytest.raises(InputError, match=r'may be MΩ or µS.*"Mohm"'):
+        read({"time": times_s, "GSR": 1 / skin_us})
+    told = read({"time": times_s, "GSR": 1 / skin_us}, skin_unit="Mohm")
+    assert told.traces["skin"].samples == pytest.approx(skin_us)

@@ -26,6 +26,7 @@ _BEATS = Sampling(slowest_hz=0.1, fastest_hz=10, burst_rows=20)
 _EXACT_S, _LATEST_ARRIVAL_S = 0.02, 2.0
 # No heart beats this fast, so such stamps come from one packet. Polar's armbands send one in 5 s.
 _ONE_PACKET_S = 0.15
+_MOST_STRAY_ROWS = 2  # So few intervals move a beat no more than a phone's stamp does.
 
 
 def find_beat_column(file: SampleFile) -> str | None:
@@ -49,8 +50,10 @@ def read_beat_list(file: SampleFile, column: str, options: BodyOptions) -> Body:
     is_dated = time in others and holds_dates(file, str(time))
     text = [str(time)] if is_dated else []
     rows, reading_notes = file.read([column, *(one for one in others if one not in text)], text)
+    lines = rows.index.to_numpy()
     # An interval that was struck out took its time too, about as long as those beside it.
-    totals = rows[column].interpolate().cumsum()[rows[column].notna()].to_numpy()
+    filled = rows[column].interpolate(limit_direction="both")
+    totals = filled.cumsum()[rows[column].notna()].to_numpy()
     rows = rows[rows[column].notna()]
     values = rows[column].to_numpy()
     if len(values) < 3:
@@ -76,6 +79,8 @@ def read_beat_list(file: SampleFile, column: str, options: BodyOptions) -> Body:
             stamps_unit = options.time_unit or named_time_unit(str(time))
             stamps = rows[time].ffill().bfill()
             ends_s = read_stamps(stamps, stamps_unit, _BEATS, file.path).time_s
+        else:
+            _refuse_emptied_rows(lines)
         beats = beats_of_intervals(ends_s, intervals_s)
         if time in others:
             clock_s = float(beats.times_s[0])
@@ -90,6 +95,18 @@ def read_beat_list(file: SampleFile, column: str, options: BodyOptions) -> Body:
     is_local = is_dated and has_local_dates(file, str(time))
     all_notes = (*reading_notes, *notes)
     return Body({}, {kind: beats}, clock_s=clock_s, is_local=is_local, notes=all_notes)
+
+
+def _refuse_emptied_rows(lines: np.ndarray) -> None:
+    """Without stamps, a row that was emptied cannot be told from one that only adds space."""
+    steps = np.diff(lines)
+    before = np.flatnonzero(steps > steps.min())
+    if len(before) > _MOST_STRAY_ROWS and np.ptp(np.diff(before)):
+        raise InputError(
+            f"Line {lines[before[0]] + 1} is empty, as are lines in {len(before) - 1} more places. "
+            "Write NaN where an interval was struck out, so that later beats keep their times, "
+            "and delete the other empty rows."
+        )
 
 
 def beats_of_intervals(ends_s: np.ndarray, intervals_s: np.ndarray) -> BeatList:

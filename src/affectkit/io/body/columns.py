@@ -1,7 +1,7 @@
 """What the readers of text share: rows without a header, units under one, and the time column."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pandas as pd
 from affectkit.errors import InputError
 from affectkit.io.body.names import TIME_WORDS, words
 from affectkit.io.body.options import BodyOptions
+from affectkit.io.dates import has_local_date
 from affectkit.io.tables import NUMBER, Layout, SampleFile, is_missing
 from affectkit.io.timestamps import (
     UNITS_PER_SECOND,
@@ -25,11 +26,15 @@ from affectkit.io.timestamps import (
     usual_step,
 )
 from affectkit.signals.recording import is_wall_clock
+from affectkit.signals.runs import median
 
 # Steps of 0.5 and of 500 both fit two units, and are read as milliseconds.
 _SAMPLING = Sampling(slowest_hz=2, fastest_hz=2200, burst_rows=500)
 _MOST_UNIT_ROWS = 2
 _SHORTEST_SLOW_S = 4  # Skin and temperature show nothing in less, so nobody records that little.
+# Skin and temperature change by far less than these shares in 0.1 s, and by more in 100 s.
+_DRIFT_S, _MOST_DRIFT = 0.1, {"skin": 0.01, "temperature": 0.001}
+_SLOWEST_LOG_S = 60
 
 
 def bare_rows(text: str, path: Path, names: Sequence[str], skipped_lines: int = 0) -> SampleFile:
@@ -65,15 +70,13 @@ def find_time_column(file: SampleFile, options: BodyOptions) -> str | None:
 
 def has_local_dates(file: SampleFile, column: str) -> bool:
     """Whether a column holds dates that state no time zone."""
-    cell = first_row(file).get(file.find(column) or "", "").strip()
-    return holds_dates(file, column) and not re.search(r":[\d.,]+ ?(Z|UTC|[-+][\d:]+)$", cell)
+    return has_local_date(first_row(file).get(file.find(column) or "", ""))
 
 
-def seconds(cells: pd.Series, file: SampleFile, options: BodyOptions, may_be_slow: bool) -> Stamps:
-    """The time stamps of a column, none of which may be missing.
-
-    Signals that `may_be_slow` are still of use at one sample a second or fewer.
-    """
+def seconds(
+    cells: pd.Series, file: SampleFile, options: BodyOptions, signals: Mapping[str, np.ndarray]
+) -> Stamps:
+    """The time stamps of a column, none of which may be missing, beside these `signals`."""
     name = str(cells.name)
     unit: str | None = options.time_unit or named_time_unit(f"{name} {file.unit_of(name)}")
     if unit is None and "unix" in words(name) and not holds_dates(file, name):
@@ -85,7 +88,7 @@ def seconds(cells: pd.Series, file: SampleFile, options: BodyOptions, may_be_slo
         raise InputError(
             f"Line {cells.index[missing.argmax()]} has no time. Fill it in, or remove the row."
         )
-    if unit is None and _is_unit_doubtful(stamps, may_be_slow):
+    if unit is None and _is_unit_doubtful(stamps, signals):
         raise InputError(
             f"The unit of '{name}' is unclear. Give its time_unit under [body] in study.toml."
         )
@@ -102,11 +105,21 @@ def unix_unit(stamp: float) -> str | None:
     return next((unit for unit in units if is_wall_clock(stamp / UNITS_PER_SECOND[unit])), None)
 
 
-def _is_unit_doubtful(stamps: Stamps, may_be_slow: bool) -> bool:
+def _is_unit_doubtful(stamps: Stamps, signals: Mapping[str, np.ndarray]) -> bool:
     """Whether no unit fits the rate, or the stamps may be those of a much slower signal."""
     is_brief = np.ptp(stamps.time_s) < _SHORTEST_SLOW_S
+    may_be_slow = signals.keys() <= _MOST_DRIFT.keys()
     if may_be_slow and stamps.unit != "s" and not is_wall_clock(stamps.time_s[0]):
-        return bool(is_brief) or is_wall_clock(1000 * stamps.time_s[0])
+        is_hasty = any(_drift(stamps, one) > _MOST_DRIFT[kind] for kind, one in signals.items())
+        return bool(is_brief) or is_hasty or is_wall_clock(1000 * stamps.time_s[0])
     if stamps.unit in ("us", "ns"):
         return is_wall_clock(1000 * stamps.time_s[0])
     return usual_step(stamps.time_s) > 500
+
+
+def _drift(stamps: Stamps, values: np.ndarray) -> float:
+    """The usual relative change in `_DRIFT_S`; 0 if rows in the next larger unit suit no log."""
+    if 1000 * usual_step(stamps.time_s) > _SLOWEST_LOG_S * (1 + 1e-6):
+        return 0
+    levels = pd.Series(values).groupby(stamps.time_s // _DRIFT_S).mean()
+    return median(levels[levels > 0].pct_change().abs().to_numpy()[1:], default=0)

@@ -47,8 +47,7 @@ def read_body_samples(file: SampleFile, options: BodyOptions) -> Body:
 
     clock_s = None
     if time:
-        may_be_slow = columns.keys() <= {"skin", "temperature"}
-        stamps_s, _, unit_notes = seconds(rows[time], file, options, may_be_slow)
+        stamps_s, _, unit_notes = seconds(rows[time], file, options, values)
         stamped = {kind: (stamps_s[known[kind]], one[known[kind]]) for kind, one in values.items()}
         traces, clock_s, timing_notes = even_traces(stamped, dict.fromkeys(columns))
         times_s, notes = stamps_s - clock_s, [*notes, *unit_notes, *timing_notes]

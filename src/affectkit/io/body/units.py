@@ -22,6 +22,7 @@ _VOLTS = frozenset({"v", "mv", "volt", "volts", "millivolts"})
 _POSSIBLE_US = (0.0002, 200)
 # Above this, a number is likelier as a resistance in kΩ than as a conductance in µS.
 _USUAL_US = 30
+_MOST_MEGOHMS = 10
 _UNITS_PER_G = {"g": 1.0, "m": 9.80665, "mg": 1000.0}  # "m" is the first word of m/s².
 E4_UNITS_PER_G = 64.0
 _COUNTS_PER_G = (2048, 4096, 8192, 16384)  # 16 bits over ±16 to ±2 g
@@ -89,10 +90,11 @@ def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
             f'A skin conductance of {level_us:.3g} µS is impossible. {remedy} "kohm", "nS" or '
             '"arbitrary".'
         )
-    if not unit and level_us > _USUAL_US and not _rises_faster_than_it_falls(trace):
+    if not unit and _may_be_resistance(trace, level_us):
+        sign, name = ("kΩ", "kohm") if level_us > _MOST_MEGOHMS else ("MΩ", "Mohm")
         raise InputError(
-            f'The skin signal has no unit, and its {level_us:.3g} may be kΩ or µS. {remedy} "kohm" '
-            'or "uS".'
+            f"The skin signal has no unit, and its {level_us:.3g} may be {sign} or µS. {remedy} "
+            f'"{name}" or "uS".'
         )
     is_code = (samples > _POSSIBLE_US[1]) | ((trace.samples < 0) & (trace.samples % 1 == 0))
     samples = np.where(is_code, np.float32(np.nan), samples)
@@ -100,15 +102,17 @@ def _skin_in_us(trace: Trace, stated: str) -> tuple[Trace, list[str]]:
     return trace._replace(samples=samples), notes
 
 
-def _rises_faster_than_it_falls(trace: Trace) -> bool:
+def _may_be_resistance(trace: Trace, level: float) -> bool:
     """Sweat raises a conductance within a second or two, and it recovers slowly."""
     count = max(round(trace.rate_hz), 1)
     seconds = trace.samples[: len(trace.samples) // count * count].reshape(-1, count).mean(axis=1)
     changes = np.diff(seconds[seconds > 0])
     if len(changes) < 20:
-        return False
-    fall, usual, rise = np.quantile(changes, [0.05, 0.5, 0.95])
-    return bool(rise - usual > 1.5 * (usual - fall))
+        return level > _USUAL_US
+    low, usual, high = np.quantile(changes, [0.05, 0.5, 0.95])
+    rise, fall = high - usual, usual - low
+    # A wristband that slips falls fast too, so a usual level is doubted only on strong evidence.
+    return bool(rise <= 1.5 * fall if level > _USUAL_US else fall > 3 * rise > 0)
 
 
 def _is_fahrenheit(stated: str) -> bool:
