@@ -93,3 +93,16 @@ def test_a_marker_stream_may_declare_a_rate_that_it_does_not_keep(tmp_path):
 def test_a_stream_that_samples_a_port_has_a_marker_for_each_pulse(tmp_path, declared_hz):
     port = ("port", "Markers", declared_hz, ["code"], 50 + np.arange(500) / 100, PORT)
     assert events_of(tmp_path, amplifier(), port) == EVENTS
+
+
+def test_every_channel_of_a_marker_stream_can_name_an_event(tmp_path):
+    lines = np.zeros((500, 3))
+    lines[:, 2] = np.arange(500)
+    lines[100:110, 0], lines[300:310, 1] = 4, 1
+    path = write_xdf(
+        tmp_path / "a.xdf",
+        ("task", "Markers", 0, ["code", "key"], [50.5, 52], [[7, 250], [0, 3]]),
+        ("port", "Markers", 100, ["a", "b", "count"], 50 + np.arange(500) / 100, lines),
+    )
+    found = [one[:2] for one in stream_markers(read_streams(path), 50)]
+    assert found == [(0.5, "7"), (1, "4"), (2, "key 3"), (3, "b 1")]

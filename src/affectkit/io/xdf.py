@@ -139,15 +139,25 @@ def stream_markers(streams: Sequence[Stream], start_s: float = 0.0) -> tuple[Mar
 
 def _events(stream: Stream) -> list[Marker]:
     """Each sample is an event, unless the stream samples a port as a trigger channel does."""
-    times_s, values = stream.times_s.tolist(), stream.values[:, 0]
-    if values.dtype == object:
-        return [Marker(at_s, text) for at_s, text in zip(times_s, values, strict=True) if text]
+    times_s, values = stream.times_s.tolist(), stream.values
+    prefixes = ["", *(f"{label} " for label in stream.labels[1:])]
     span_s = times_s[-1] - times_s[0]
     rate_hz = len(times_s) / span_s if span_s > _SHORTEST_LIFE_S else 0.0
-    if rate_hz > _SLOWEST_TRIGGER_HZ and np.mean(values[1:] == values[:-1]) > 0.5:
-        runs = trigger_events(values, rate_hz)
-        return [Marker(times_s[run.start], str(run.code), run.length / rate_hz) for run in runs]
-    return [Marker(at_s, f"{code:.12g}") for at_s, code in zip(times_s, values, strict=True)]
+    is_text = values.dtype == object
+    if not is_text and rate_hz > _SLOWEST_TRIGGER_HZ:
+        ports = np.flatnonzero(np.mean(values[1:] == values[:-1], axis=0) > 0.5)
+        if len(ports):
+            return [
+                Marker(times_s[run.start], f"{prefixes[port]}{run.code}", run.length / rate_hz)
+                for port in ports
+                for run in trigger_events(values[:, port], rate_hz)
+            ]
+    # Of several channels, the first that is set names the event; the rest tell more about it.
+    channels, spelling = values.astype(bool).argmax(axis=1), "" if is_text else ".12g"
+    labels = (
+        f"{prefixes[at]}{row[at]:{spelling}}" for row, at in zip(values, channels, strict=True)
+    )
+    return [Marker(at_s, label) for at_s, label in zip(times_s, labels, strict=True) if label]
 
 
 def _holds_markers(kind: str, rate_hz: float, is_text: bool) -> bool:
