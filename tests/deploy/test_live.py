@@ -196,6 +196,15 @@ def test_calibrating_on_a_stream_equals_calibrating_on_its_file(muse_study, tmp_
     assert found["p_calm"][0] == pytest.approx(model.calibrate(rest).predict(new)["p_calm"][0])
 
 
+def test_calibrating_gives_up_on_a_stream_that_never_runs_long_enough(muse_study, tmp_path):
+    model = ak.train(muse_study, "state", window=1, calibration="baseline")
+    brief = write_muse(tmp_path / "rest.csv", muse_samples("", 1))
+    played = in_background(replaying.replay, brief, speed=20)
+    with pytest.raises(ak.InputError, match=r"never ran for 1.5 s.*Lower `seconds`"):
+        model.calibrate_live(1.5, wait=5)
+    played.result(PATIENCE_S)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
 def test_the_command_writes_json_lines_and_ends_cleanly_on_ctrl_c(windowed, headband):
     command = [sys.executable, "-m", "affectkit", "live", str(windowed), "--out=-"]

@@ -1,6 +1,7 @@
 """Keep the first minutes of the streams in memory, as a study to calibrate on."""
 
 import logging
+import time
 from pathlib import Path
 
 from affectkit.deploy.calibration import require_uncalibrated
@@ -16,6 +17,7 @@ from affectkit.study.sources import Source
 from affectkit.study.study import Study
 
 LONGEST_S = 1800
+MOST_TRIES = 3
 AT_REST = "The person should rest, as people did in the rest recordings of training."
 IN_SESSION = "They must mix the states as the training sessions did; one state gives chance."
 
@@ -46,11 +48,16 @@ def record_calibration(pipeline: Pipeline, sources: Sources, seconds: float) -> 
     log.info(f"Recording {seconds:g} s. {AT_REST if calibration.uses_rest else IN_SESSION}")
     config = sources.settings(pipeline)
     with Listener(dict.fromkeys(recipe.extractors, 0.0), sources, config) as listener:
-        told = None
+        told, latest_s = None, time.monotonic() + sources.wait + MOST_TRIES * seconds
         for status in listener.windows(seconds, seconds):
             if status.window:
                 trial = _as_sources(status, config)
                 return study_of_sources([trial], config, calibration.uses_rest, "the streams")
+            if time.monotonic() > latest_s:
+                raise InputError(
+                    f"The signals never ran for {seconds:g} s without a break ({_faults(status)}). "
+                    "Lower --seconds, or give `calibrate` the recordings as files."
+                )
             if told != (told := _faults(status)):
                 log.info(f"Waiting ({told}).")
     raise InputError(f"The video is shorter than {seconds:g} s. Lower --seconds.")
