@@ -124,9 +124,7 @@ def read(file: SampleFile, options: GazeOptions) -> RawGaze:
             columns, unit, notes = _load_core(tables[kind], kind)
         else:
             columns, unit, notes, start_ns = _load_cloud(tables[kind], start_ns)
-        if (
-            "cloud blink" in tables
-        ):  # the device knows its blinks better than the lids' opening tells
+        if "cloud blink" in tables:  # The device's own blinks are surer than the lids' opening.
             columns = {role: one for role, one in columns.items() if "openness" not in role}
         if "x" in columns and not placed:
             raw.position_unit, placed = unit, True
